@@ -1,0 +1,1 @@
+"""Small generated files for the demo and the tests. Installed as `vision.media_samples`."""

@@ -1,0 +1,1 @@
+"""Pictures, frames and packets in, clips out: all decoding and encoding."""
