@@ -1,0 +1,161 @@
+"""Decode a few pictures a second, and convert no more of them than is asked for."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from vision.media.packets import TICKS_PER_S, Packet, VideoTrack
+from vision.records import Picture
+
+SizeRule = Callable[[int, int], tuple[int, int]]
+
+# Stamps are rounded, so a picture due at 0.2 s may say 0.1999.
+_STAMP_SLACK_S = 0.002
+_MAX_HELD_PACKETS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A decoded picture, still in the decoder's own format."""
+
+    time: float
+    track: VideoTrack
+    pixels: av.VideoFrame
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Upright width and height."""
+        width = round(self.pixels.width * self.track.pixel_aspect)
+        height = self.pixels.height
+        return (height, width) if self.track.rotation % 180 else (width, height)
+
+
+class Scaler:
+    """Converts frames to upright RGB. Setting that up is slow, so keep one for each size."""
+
+    def __init__(self, size: SizeRule = lambda width, height: (width, height)) -> None:
+        self._size = size
+        self._reformatter = VideoReformatter()
+
+    def __call__(self, frame: Frame) -> Picture:
+        width, height = self._size(*frame.size)
+        turns = frame.track.rotation // 90
+        if turns % 2:
+            width, height = height, width
+        pixels = frame.pixels
+        if pixels.interlaced_frame and height > pixels.height // 2:
+            pixels = _first_field(pixels)
+        scaled = self._reformatter.reformat(
+            pixels, width, height, "rgb24", interpolation="AREA", threads=1
+        )
+        return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), turns))
+
+
+def _first_field(pixels: av.VideoFrame) -> av.VideoFrame:
+    """The two fields show different moments, which combs the characters of a moving plate."""
+    rows = pixels.to_ndarray(format="rgb24")[::2]
+    return av.VideoFrame.from_ndarray(np.ascontiguousarray(rows, np.uint8), format="rgb24")
+
+
+class Sampler:
+    """Takes video packets and gives the first frame of every `interval_s`.
+
+    A picture that is no sample, and that no sample is predicted from, is not decoded. The samples
+    are exactly those that decoding everything would give.
+    """
+
+    def __init__(self, interval_s: float, *, threads: int = 1) -> None:
+        self.damaged_frames = 0
+        self.damaged_s = 0.0
+        """Seconds from each damaged picture to the keyframe that mended it."""
+        self._interval_s = interval_s
+        self._threads = threads
+        self._track: VideoTrack | None = None
+        self._decoder: av.VideoCodecContext | None = None
+        self._intra_only = False
+        self._held: list[Packet] = []
+        self._earliest: dict[int, float] = {}
+        self._sampled_slot = -1
+        self._damaged = False
+
+    def feed(self, packet: Packet) -> list[Frame]:
+        assert isinstance(packet.track, VideoTrack)
+        frames = []
+        if packet.keyframe:
+            self._damaged = False
+            if packet.track != self._track:
+                frames = self.drain()
+                self._track, self._decoder = packet.track, packet.track.decoder(self._threads)
+                self._intra_only = self._decoder.codec.intra_only
+            elif self._starts_afresh(packet):
+                self._held.clear()
+        if self._damaged:
+            self.damaged_s += packet.duration
+        if not self._is_sample(packet):
+            if not self._intra_only:
+                self._held.append(packet)
+            if len(self._held) < _MAX_HELD_PACKETS:
+                return frames
+            return frames + self._decode_held()
+        return frames + self._decode_held() + self._decode(packet, "DEFAULT")
+
+    def drain(self) -> list[Frame]:
+        """Return the frames still inside the decoder. The next packet must be a keyframe."""
+        self._held.clear()
+        if self._decoder is None:
+            return []
+        frames = self._decode(None, "DEFAULT")
+        self._decoder.flush_buffers()
+        return frames
+
+    def _slot(self, time_s: float) -> int:
+        return math.floor((time_s + _STAMP_SLACK_S) / self._interval_s)
+
+    def _is_sample(self, packet: Packet) -> bool:
+        slot = self._slot(packet.time)
+        if slot <= self._sampled_slot or self._earliest.get(slot, math.inf) <= packet.time:
+            return False
+        self._earliest[slot] = packet.time
+        if len(self._earliest) > _MAX_HELD_PACKETS:
+            del self._earliest[next(iter(self._earliest))]
+        return True
+
+    def _starts_afresh(self, keyframe: Packet) -> bool:
+        """Reordered pictures and gradual refresh (small "keyframes") refer across a keyframe."""
+        assert self._decoder
+        return not self._decoder.has_b_frames and all(
+            len(keyframe.data) > 2 * len(packet.data) for packet in self._held
+        )
+
+    def _decode_held(self) -> list[Frame]:
+        held, self._held = self._held, []
+        return [frame for packet in held for frame in self._decode(packet, "NONREF")]
+
+    def _decode(self, packet: Packet | None, skip: str) -> list[Frame]:
+        assert self._decoder
+        assert self._track
+        self._decoder.skip_frame = skip  # type: ignore[assignment]
+        try:
+            decoded = self._decoder.decode(packet.to_av() if packet else None)
+        except av.FFmpegError:
+            self._note_damage()
+            return []
+        frames = []
+        for pixels in decoded:
+            if pixels.is_corrupt:
+                self._note_damage()
+            if pixels.pts is None:
+                continue
+            time = pixels.pts / TICKS_PER_S
+            if self._slot(time) > self._sampled_slot:
+                self._sampled_slot = self._slot(time)
+                frames.append(Frame(time, self._track, pixels))
+        return frames
+
+    def _note_damage(self) -> None:
+        self.damaged_frames += 1
+        self._damaged = True

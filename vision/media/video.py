@@ -1,0 +1,111 @@
+"""Recorded video files: their packets, and small pictures sampled from them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import av
+
+from vision.batch import check_readable
+from vision.errors import InputError
+from vision.media.demux import Demuxer, UnusableVideo
+from vision.media.frames import Sampler, Scaler, SizeRule
+from vision.media.packets import Backlog, Packet
+from vision.records import Picture
+
+_SUFFIXES = (
+    ".264 .265 .3gp .asf .avi .dav .flv .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4"
+    " .mpeg .mpg .mts .ts .webm .wmv"
+)
+VIDEO_SUFFIXES = frozenset(_SUFFIXES.split())
+
+# Time-lapse files have long gaps; a longer one is a clock that was set.
+_MAX_GAP_S = 60.0
+# Playlists, which could name other files and hosts, are left out.
+_FORMATS = (
+    "asf,avi,dhav,flv,gif,h264,hevc,jpeg_pipe,m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,"
+    "mxf,nut,ogg,yuv4mpegpipe"
+)
+
+
+class VideoFile:
+    """An open recording. Iterate over it once for its packets.
+
+    `fps` overrides the file's own timing, for raw streams that have none.
+    """
+
+    def __init__(self, path: str | PathLike[str], *, fps: float | None = None) -> None:
+        self.path = Path(path)
+        check_readable(self.path)
+        try:
+            self.container = av.open(
+                self.path,
+                container_options={"protocol_whitelist": "file", "format_whitelist": _FORMATS},
+            )
+        except av.FFmpegError:
+            raise InputError(self.path, _why_unreadable(self.path)) from None
+        try:
+            self.demuxer = Demuxer(self.container, max_gap_s=_MAX_GAP_S, fps=fps)
+        except UnusableVideo as error:
+            self.container.close()
+            raise InputError(self.path, str(error)) from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.container.close()
+
+    def __iter__(self) -> Iterator[Packet]:
+        try:
+            yield from self.demuxer
+        except UnusableVideo as error:
+            raise InputError(self.path, str(error)) from None
+        except av.FFmpegError:
+            self.demuxer.damaged = True
+
+    @property
+    def stated_duration(self) -> float | None:
+        """What the file says of its length, which a damaged file does not keep to."""
+        video = self.demuxer.video
+        if self.container.duration_estimation_method == "bitrate":
+            return None
+        if video.duration:
+            return float(video.duration * video.time_base)
+        return self.container.duration / av.time_base if self.container.duration else None
+
+    def tail(self, seconds: float) -> list[Packet]:
+        """Return at least the last `seconds`, from a keyframe, timed so that they end at zero."""
+        if (duration := self.stated_duration) and duration > 4 * seconds:
+            target = (self.container.start_time or 0) + (duration - 2 * seconds) * av.time_base
+            with suppress(av.FFmpegError):  # reading from the start is only slower
+                self.container.seek(round(target))
+        backlog = Backlog(seconds)
+        for packet in self:
+            backlog.add(packet)
+        end = self.demuxer.duration
+        return [packet.shifted(-end) for packet in backlog.since(end - seconds)]
+
+
+def _why_unreadable(path: Path) -> str:
+    with path.open("rb") as file:
+        if file.read(8)[4:] == b"ftyp":
+            return "damaged video: its index is missing, as when a recording is cut off"
+    return "not a video in a supported format"
+
+
+def sample_frames(
+    path: str | PathLike[str], interval_s: float, size: SizeRule
+) -> Iterator[tuple[float, Picture]]:
+    """Yield a time and an upright RGB picture for every `interval_s`, as the recorder sees them.
+
+    `size(width, height)` gives the size of the pictures from that of the video.
+    """
+    sampler, scale = Sampler(interval_s), Scaler(size)
+    with VideoFile(path) as video:
+        for packet in video:
+            if packet.is_video:
+                yield from ((frame.time, scale(frame)) for frame in sampler.feed(packet))
+    yield from ((frame.time, scale(frame)) for frame in sampler.drain())
