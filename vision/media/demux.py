@@ -1,6 +1,5 @@
 """Turn an open container, file or stream, into packets with true times."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -9,6 +8,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
+from vision.media.keyframes import Keyframe, inspect_keyframe
 from vision.media.packets import AudioTrack, Packet, Timeline, VideoTrack
 
 ASSUMED_FPS = 25.0
@@ -19,10 +19,6 @@ _MAX_ERRORS_IN_A_ROW = 50
 _HOLE_S = 1.0
 # Sound further than this from its pictures runs on another clock.
 _MAX_SOUND_DRIFT_S = 5.0
-_START_CODE = re.compile(b"\x00\x00\x01")
-# For each codec: the shift and mask that give a unit's type, and the types of its parameter sets,
-# with the one that holds the picture size first.
-_PARAMETER_SETS = {"h264": (0, 0x1F, (7, 8)), "hevc": (1, 0x3F, (33, 32, 34))}
 
 
 class UnusableVideo(Exception):
@@ -56,7 +52,7 @@ class Demuxer:
         self._max_gap_s = max_gap_s
         self._rate = fps or float(self.video.guessed_rate or ASSUMED_FPS)
         self._track: VideoTrack | None = None
-        self._size_set = b""
+        self._sequence_set = b""
 
     def __iter__(self) -> Iterator[Packet]:
         sound = next((s for s in self._container.streams.audio if s.codec_context), None)
@@ -105,34 +101,40 @@ class Demuxer:
         self.duration = max(self.duration, time + duration)
         self.damaged |= raw.is_corrupt
         data = bytes(raw)
+        independent = False
         if raw.is_keyframe:
-            self._follow_track(data)
+            codec = self.video.codec_context
+            keyframe = inspect_keyframe(codec.name, codec.extradata, data, codec.reorder_depth > 0)
+            independent = keyframe.independent
+            self._follow_track(keyframe, data)
         if self._track is None:
             self.lost_frames += 1
             self.lost_s += duration
             return None
-        return Packet(self._track, data, time, decode_time, duration, raw.is_keyframe)
+        return Packet(self._track, data, time, decode_time, duration, raw.is_keyframe, independent)
 
-    def _follow_track(self, keyframe: bytes) -> None:
+    def _follow_track(self, keyframe: Keyframe, data: bytes) -> None:
         """Cameras announce a new picture size only inside the stream, with a keyframe."""
-        codec = self.video.codec_context
-        in_band = not codec.extradata or codec.extradata.startswith(b"\0\0")
-        sets = _parameter_sets(codec.name, keyframe) if in_band else []
-        size_set = _sequence_set(codec.name, sets)
-        if self._track and size_set in (b"", self._size_set):
+        if self._track and keyframe.sequence_set in (b"", self._sequence_set):
             return
         track = _video_track(self.video)
-        if sets:
-            track = replace(track, extradata=b"".join(b"\0\0\0\1" + unit for unit in sets))
+        unstamped = bool(self._fps) or (
+            track.codec in ("h264", "hevc") and self._container.format.name in (track.codec, "avi")
+        )
+        track = replace(
+            track,
+            extradata=keyframe.extradata or track.extradata,
+            times_in_decoding_order=unstamped and self.video.codec_context.reorder_depth > 0,
+        )
         if self._track or not (track.width and track.pixel_format):
-            if (frame := _decode_alone(track, keyframe)) is None:
+            if (frame := _decode_alone(track, data)) is None:
                 return
             track = replace(
                 track, width=frame.width, height=frame.height, pixel_format=frame.format.name
             )
         if track.width * track.height > MAX_VIDEO_PIXELS:
             raise UnusableVideo(f"{track.width}x{track.height} is larger than 8K, the limit")
-        self._track, self._size_set = track, size_set
+        self._track, self._sequence_set = track, keyframe.sequence_set
 
 
 def _seconds(raw: av.Packet, ticks: int | None) -> float | None:
@@ -145,21 +147,6 @@ def _decode_alone(track: VideoTrack, keyframe: bytes) -> av.VideoFrame | None:
         return next(iter(decoder.decode(av.Packet(keyframe)) or decoder.decode(None)), None)
     except av.FFmpegError:
         return None
-
-
-def _parameter_sets(codec: str, keyframe: bytes) -> list[bytes]:
-    if codec not in _PARAMETER_SETS:
-        return []
-    shift, mask, types = _PARAMETER_SETS[codec]
-    units = _START_CODE.split(keyframe[:8192])[1:]
-    return [unit.rstrip(b"\0") for unit in units if unit and unit[0] >> shift & mask in types]
-
-
-def _sequence_set(codec: str, sets: list[bytes]) -> bytes:
-    if not sets:
-        return b""
-    shift, mask, types = _PARAMETER_SETS[codec]
-    return next((unit for unit in sets if unit[0] >> shift & mask == types[0]), b"")
 
 
 def _video_track(stream: av.VideoStream) -> VideoTrack:

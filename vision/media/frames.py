@@ -1,6 +1,7 @@
 """Decode a few pictures a second, and convert no more of them than is asked for."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -79,6 +80,7 @@ class Sampler:
         self._intra_only = False
         self._held: list[Packet] = []
         self._earliest: dict[int, float] = {}
+        self._times_due: deque[float] = deque(maxlen=_MAX_HELD_PACKETS)
         self._sampled_slot = -1
         self._damaged = False
 
@@ -91,11 +93,13 @@ class Sampler:
                 frames = self.drain()
                 self._track, self._decoder = packet.track, packet.track.decoder(self._threads)
                 self._intra_only = self._decoder.codec.intra_only
-            elif self._starts_afresh(packet):
+            elif packet.independent:
                 self._held.clear()
         if self._damaged:
             self.damaged_s += packet.duration
-        if not self._is_sample(packet):
+        if packet.track.times_in_decoding_order:
+            self._times_due.append(packet.time)
+        elif not self._is_sample(packet):
             if not self._intra_only:
                 self._held.append(packet)
             if len(self._held) < _MAX_HELD_PACKETS:
@@ -110,6 +114,7 @@ class Sampler:
             return []
         frames = self._decode(None, "DEFAULT")
         self._decoder.flush_buffers()
+        self._times_due.clear()
         return frames
 
     def _slot(self, time_s: float) -> int:
@@ -123,13 +128,6 @@ class Sampler:
         if len(self._earliest) > _MAX_HELD_PACKETS:
             del self._earliest[next(iter(self._earliest))]
         return True
-
-    def _starts_afresh(self, keyframe: Packet) -> bool:
-        """Reordered pictures and gradual refresh (small "keyframes") refer across a keyframe."""
-        assert self._decoder
-        return not self._decoder.has_b_frames and all(
-            len(keyframe.data) > 2 * len(packet.data) for packet in self._held
-        )
 
     def _decode_held(self) -> list[Frame]:
         held, self._held = self._held, []
@@ -148,9 +146,7 @@ class Sampler:
         for pixels in decoded:
             if pixels.is_corrupt:
                 self._note_damage()
-            if pixels.pts is None:
-                continue
-            time = pixels.pts / TICKS_PER_S
+            time = self._times_due.popleft() if self._times_due else (pixels.pts or 0) / TICKS_PER_S
             if self._slot(time) > self._sampled_slot:
                 self._sampled_slot = self._slot(time)
                 frames.append(Frame(time, self._track, pixels))

@@ -27,6 +27,8 @@ class VideoTrack:
     rotation: int = 0
     """Degrees counter-clockwise that make the picture upright."""
     pixel_aspect: Fraction = Fraction(1)
+    times_in_decoding_order: bool = False
+    """The pictures are reordered, but raw streams and AVI files do not say when each is shown."""
     codec_tag: str | None = field(default=None, compare=False)
     bits_per_sample: int = field(default=0, compare=False)
 
@@ -76,6 +78,8 @@ class Packet:
     duration: float
     keyframe: bool = False
     """Decoding can start at this picture. Never set on sound."""
+    independent: bool = False
+    """A keyframe after which no picture refers to an earlier one."""
 
     @property
     def is_video(self) -> bool:
