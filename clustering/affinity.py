@@ -22,9 +22,9 @@ from clustering.lanes import (
     add_product,
     full,
     greater,
+    lane_table,
     lesser,
     load,
-    padded,
     positions,
     store,
     where,
@@ -116,12 +116,12 @@ class _Graph:
         n = len(self.rows)
         if n == 1 or preference >= 0:
             return Exemplars(self.rows, 0, True)
-        similarity = np.full((n, padded(n, np.float32)), -_FAR, np.float32)
+        similarity = lane_table(n, n, np.float32, -_FAR)
         for i, row in enumerate(self._squared):
             with np.errstate(over="ignore"):
                 similarity[i, :n] = np.maximum(row * self._weights[i] / preference, -_FAR)
         np.fill_diagonal(similarity, -1 - _JITTER * np.random.default_rng(0).random(n))
-        responsibility, availability = np.zeros_like(similarity), np.zeros_like(similarity)
+        responsibility, availability = lane_table(n, n, np.float32), lane_table(n, n, np.float32)
         tables = similarity, responsibility, availability
 
         support = np.zeros((1, similarity.shape[1]), np.float32)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clustering.arrays import Floats
+from clustering.arrays import Floats, contiguous
 from clustering.jit import kernel
 from clustering.lanes import full, load, store, width
 from clustering.nearest import add_square, pack
@@ -13,24 +13,45 @@ from clustering.threads import map_ranges
 _BLOCK_CELLS = 1 << 20
 
 
+class DistancesTo:
+    """Squared Euclidean distances from any rows to the rows of `B`, which are laid out once."""
+
+    def __init__(self, B: Floats) -> None:
+        self._packed, self._count = pack(B), len(B)
+
+    def __call__(self, A: Floats) -> Floats:
+        A, packed = contiguous(A, self._packed.dtype), self._packed
+        table = np.empty((len(A), packed.shape[1]), A.dtype)
+        map_ranges(lambda a, b: _fill(A[a:b], packed, table[a:b]), len(A), len(A) * packed.size)
+        return table[:, : self._count]
+
+    def blocks(self, A: Floats) -> Iterator[tuple[slice, Floats]]:
+        """Yield the table in blocks of a few megabytes, each with its rows of `A`."""
+        step = max(1, _BLOCK_CELLS // self._count)
+        for start in range(0, len(A), step):
+            rows = slice(start, min(start + step, len(A)))
+            yield rows, self(A[rows])
+
+
 def squared_distances(A: Floats, B: Floats) -> Floats:
     """Return the squared Euclidean distance from each row of `A` to each row of `B`."""
-    return _measure(A, pack(B.astype(A.dtype, copy=False)))[:, : len(B)]
+    return DistancesTo(B)(A)
 
 
-def squared_distance_blocks(A: Floats, B: Floats) -> Iterator[tuple[slice, Floats]]:
-    """Yield the table of `squared_distances` in blocks of a few megabytes, each with its rows."""
-    packed = pack(B.astype(A.dtype, copy=False))
-    step = max(1, _BLOCK_CELLS // len(B))
-    for start in range(0, len(A), step):
-        rows = slice(start, min(start + step, len(A)))
-        yield rows, _measure(A[rows], packed)[:, : len(B)]
-
-
-def _measure(A: Floats, packed: Floats) -> Floats:
-    table = np.empty((len(A), packed.shape[1]), A.dtype)
-    map_ranges(lambda a, b: _fill(A[a:b], packed, table[a:b]), len(A), len(A) * packed.size)
-    return table
+@kernel
+def mean_variance(X: Floats, weights: Floats) -> float:
+    """The features' weighted variances, averaged. NumPy takes ten times as long on few columns."""
+    sums, squares, total = np.zeros(X.shape[1]), np.zeros(X.shape[1]), 0.0
+    for i in range(len(X)):
+        total += weights[i]
+        for feature in range(X.shape[1]):
+            offset = np.float64(X[i, feature]) - X[0, feature]
+            sums[feature] += weights[i] * offset
+            squares[feature] += weights[i] * offset * offset
+    variance = 0.0
+    for feature in range(X.shape[1]):
+        variance += (squares[feature] - sums[feature] * sums[feature] / total) / total
+    return max(variance, 0.0) / X.shape[1]
 
 
 @kernel

@@ -4,9 +4,10 @@ LLVM vectorises long, simple loops by itself. It cannot keep a running best and 
 registers, nor handle loops of a few dozen steps well, and those are what clustering runs.
 
 Lanes support `+ - * /`, `<` and `==`, also with a number on the right. Nothing here checks
-bounds: arrays are C-contiguous and padded to a multiple of `lane_count`.
+bounds: use the padded rows of `lane_table`.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +17,7 @@ from llvmlite import binding, ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 # Two registers, so that four running sums fill both multiply-add pipes and still do not spill.
 _BYTES = 128 if binding.get_host_cpu_features().get("avx512f") else 64
@@ -29,9 +30,15 @@ def lane_count(dtype: DTypeLike) -> int:
     return _BYTES // np.dtype(dtype).itemsize
 
 
-def padded(length: int, dtype: DTypeLike) -> int:
-    """Round `length` up to whole lanes."""
-    return length + -length % lane_count(dtype)
+def lane_table(rows: int, columns: int, dtype: DTypeLike, fill: float = 0) -> NDArray[Any]:
+    """Return a table whose rows are padded to whole lanes, and start on a cache line."""
+    count, size = lane_count(dtype), np.dtype(dtype).itemsize
+    columns += -columns % count
+    buffer = np.zeros(rows * columns + count, dtype)
+    start = -buffer.ctypes.data % 64 // size
+    if fill:
+        buffer.fill(fill)
+    return buffer[start : start + rows * columns].reshape(rows, columns)
 
 
 class _Lanes(types.Type):
@@ -139,8 +146,37 @@ def add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def root(_: Any, a: Any) -> Any:
-    return _lanewise(a, a, (a,), lambda code, a: _call(code, "sqrt", a.type, a))
+def power(_: Any, base: Any, exponent: Any) -> Any:
+    """`base ** exponent` for positive bases, as `2 ** (exponent * log2(base))` by two series.
+
+    LLVM would call the C library once for each lane. Results below the normal range stop there.
+    """
+    info = np.finfo(base.dtype.name)
+    terms = 7 if info.bits == 32 else 13
+
+    def emit(code: Any, base: Any, exponent: Any) -> Any:
+        real, whole = base.type, ir.VectorType(ir.IntType(info.bits), base.type.count)
+
+        def series(x: Any, coefficients: list[float]) -> Any:
+            total = real(coefficients[-1])
+            for coefficient in coefficients[-2::-1]:
+                total = _call(code, "fmuladd", real, total, x, real(coefficient))
+            return total
+
+        # base = fraction * 2**octave, with the fraction between the roots of 1/2 and 2
+        bits, shift = code.bitcast(base, whole), whole(info.nmant)
+        octave = code.ashr(code.sub(bits, code.bitcast(real(0.5**0.5), whole)), shift)
+        fraction = code.bitcast(code.sub(bits, code.shl(octave, shift)), real)
+        z = code.fdiv(code.fsub(fraction, real(1.0)), code.fadd(fraction, real(1.0)))
+        log = series(code.fmul(z, z), [2 / (2 * n + 1) / math.log(2) for n in range(terms - 2)])
+        y = code.fmul(exponent, code.fadd(code.fmul(z, log), code.sitofp(octave, real)))
+        y = _call(code, "maxnum", real, y, real(float(info.minexp + 1)))
+        octave = _call(code, "rint", real, y)
+        taylor = [math.log(2) ** n / math.factorial(n) for n in range(terms)]
+        bits = code.bitcast(series(code.fsub(y, octave), taylor), whole)
+        return code.bitcast(code.add(bits, code.shl(code.fptosi(octave, whole), shift)), real)
+
+    return _lanewise(base, base, (base, exponent), emit)
 
 
 @intrinsic
@@ -167,6 +203,15 @@ def least(_: Any, a: Any) -> Any:
         return _call(builder, "vector.reduce.fmin", a.type.element, a, flags=("nnan", "nsz"))
 
     return _lanewise(a.dtype, a, (a,), emit)
+
+
+@intrinsic
+def count_true(_: Any, mask: Any) -> Any:
+    def emit(builder: Any, mask: Any) -> Any:
+        bits = builder.bitcast(mask, ir.IntType(mask.type.count))
+        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
+
+    return _lanewise(types.int64, mask, (mask,), emit)
 
 
 @intrinsic

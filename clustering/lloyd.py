@@ -6,7 +6,7 @@ import numpy as np
 
 from clustering.arrays import Floats, Integers
 from clustering.jit import kernel
-from clustering.nearest import pack, scan
+from clustering.nearest import pack, scan, scan_work
 from clustering.threads import map_ranges
 
 # A relative squared move this small comes from the order of summing, not from a changed label.
@@ -14,17 +14,14 @@ _ROUNDING = 1e-28
 
 
 class Engine(Protocol):
-    """Assigns one data set's points to centres, again and again."""
+    """Assigns one data set's points to their nearest centres, again and again."""
 
     def totals(self, centers: Floats) -> Floats:
         """Return each cluster's weighted sum of points, with its weight as a last column."""
 
-    def labels(self, centers: Floats) -> Integers:
-        """Return each point's nearest centre."""
-
 
 class Lloyd:
-    """Measures every distance in every round. Points beyond `trim_squared` get the label -1."""
+    """Measures every distance in every round. Points beyond `trim_squared` pull no centre."""
 
     def __init__(self, X: Floats, weights: Floats, trim_squared: float = np.inf) -> None:
         n = len(X)
@@ -41,41 +38,31 @@ class Lloyd:
             return totals
 
         n = len(self._rows)
-        return np.add.reduce(map_ranges(part, n, n * (packed.size + 200)))
+        return np.add.reduce(map_ranges(part, n, scan_work(n, centers)))
 
-    def labels(self, centers: Floats) -> Integers:
-        self.totals(centers)
-        return self._found[0].copy()
+    def iterate(self, centers: Floats, max_iter: int, tol: float) -> tuple[int, bool]:
+        """Move `centers` on one core without returning to Python, which would cost more.
 
-    def run(self, centers: Floats, max_iter: int, tol: float) -> tuple[int, bool, float]:
-        """Iterate in place without returning to Python, which would cost more than small data.
-
-        Returns the rounds, whether a cluster is empty, and the inertia. `last_labels` has the rest.
+        Returns the rounds and whether they are over. An empty cluster interrupts them, unless
+        points are trimmed.
         """
         totals = np.empty((len(centers), centers.shape[1] + 1))
         work = self._rows, pack(centers), self._found, totals
         return _iterate(*self._points, *work, centers, max_iter, tol)
 
-    @property
-    def last_labels(self) -> Integers:
-        return self._found[0]
-
 
 @kernel
-def move_centers(totals: Floats, centers: Floats, tol: float) -> tuple[bool, bool]:
-    """Move each centre to its mean. Return whether all have settled, and whether one is empty."""
+def move_centers(totals: Floats, centers: Floats, tol: float) -> bool:
+    """Move each centre that has points to their mean, and return whether all have settled."""
     shift = size = 0.0
-    empty = False
     for j in range(len(centers)):
-        if totals[j, -1] <= 0:
-            empty = True
-            continue
-        for feature in range(centers.shape[1]):
-            before = np.float64(centers[j, feature])
-            centers[j, feature] = totals[j, feature] / totals[j, -1]
-            shift += (centers[j, feature] - before) * (centers[j, feature] - before)
-            size += before * before
-    return shift <= max(tol, _ROUNDING * size), empty
+        if totals[j, -1] > 0:
+            for feature in range(centers.shape[1]):
+                before = np.float64(centers[j, feature])
+                centers[j, feature] = totals[j, feature] / totals[j, -1]
+                shift += (centers[j, feature] - before) * (centers[j, feature] - before)
+                size += before * before
+    return shift <= max(tol, _ROUNDING * size)
 
 
 @kernel
@@ -87,21 +74,16 @@ def _assign(
     packed: Floats,
     found: tuple[Integers, Floats, Floats],
     totals: Floats,
-) -> float:
+) -> None:
     labels, squared, second = found
     scan(X, rows, packed, labels, squared, second)
     totals[:] = 0
-    inertia = 0.0
     for i in rows:
-        if squared[i] > trim_squared:
-            labels[i] = -1
-            continue
-        j, weight = np.uintp(labels[i]), weights[i]
-        for feature in range(X.shape[1]):
-            totals[j, feature] += weight * X[np.uintp(i), feature]
-        totals[j, X.shape[1]] += weight
-        inertia += weight * squared[i]
-    return inertia
+        if squared[i] <= trim_squared:
+            j, weight = np.uintp(labels[i]), np.float64(weights[i])
+            for feature in range(X.shape[1]):
+                totals[j, feature] += weight * X[np.uintp(i), feature]
+            totals[j, X.shape[1]] += weight
 
 
 @kernel
@@ -116,18 +98,15 @@ def _iterate(
     centers: Floats,
     max_iter: int,
     tol: float,
-) -> tuple[int, bool, float]:
-    n_iter, settled = 0, False
-    while True:
-        inertia = _assign(X, weights, trim_squared, rows, packed, found, totals)
-        if settled or n_iter == max_iter:
-            return n_iter, False, inertia
-        if trim_squared == np.inf:
-            for j in range(len(centers)):
-                if totals[j, -1] <= 0:
-                    return n_iter, True, inertia
-        settled, _ = move_centers(totals, centers, tol)
-        n_iter += 1
+) -> tuple[int, bool]:
+    for done in range(max_iter):
+        _assign(X, weights, trim_squared, rows, packed, found, totals)
+        for j in range(len(centers)):
+            if totals[j, -1] <= 0 and trim_squared == np.inf:
+                return done, False
+        if move_centers(totals, centers, tol):
+            return done + 1, True
         for j in range(len(centers)):
             for feature in range(centers.shape[1]):
                 packed[feature, j] = centers[j, feature]
+    return max_iter, True

@@ -14,10 +14,10 @@ from clustering.lanes import (
     add_product,
     full,
     greater,
+    lane_table,
     least,
     lesser,
     load,
-    padded,
     positions,
     where,
     width,
@@ -36,14 +36,19 @@ def nearest_two(X: Floats, centers: Floats) -> Nearest:
     n = len(X)
     found = Nearest(np.empty(n, np.int32), np.empty(n, X.dtype), np.empty(n, X.dtype))
     packed, rows = pack(centers), np.arange(n, dtype=np.int32)
-    work = n * (packed.size + 200)
+    work = scan_work(n, centers)
     map_ranges(lambda start, stop: scan(X, rows[start:stop], packed, *found), n, work)
     return found
 
 
+def scan_work(n_rows: int, centers: Floats) -> int:
+    """What a scan costs, in multiply-adds. Finding a row's winner takes as long as 500."""
+    return n_rows * (centers.size + 500)
+
+
 def pack(centers: Floats) -> Floats:
     """Lay the centres out as columns, padded with centres that are infinitely far away."""
-    packed = np.full((centers.shape[1], padded(len(centers), centers.dtype)), np.inf, centers.dtype)
+    packed = lane_table(centers.shape[1], len(centers), centers.dtype, np.inf)
     packed[:, : len(centers)] = centers.T
     return packed
 
