@@ -7,7 +7,7 @@ import pytest
 
 from tests.media.footage import likeness, play, walks, write_video
 from tests.media.test_video import B_FRAMES, FORMATS
-from vision.media.clips import ClipError, ClipWriter
+from vision.media.clips import ClipError, ClipWriter, convert_to_h264
 from vision.media.encoding import storable
 from vision.media.video import VideoFile, sample_frames
 
@@ -85,6 +85,17 @@ def test_stamps_that_stall_or_step_back_still_give_every_frame(tmp_path):
     packets[5] = replace(packets[5], time=0.4, decode_time=0.4)
     packets[15] = replace(packets[15], time=1.0, decode_time=1.0)
     assert len(play(cut(packets, tmp_path / "clip.mp4"))) == 20
+
+
+def test_hevc_converts_to_h264_with_every_frame_and_its_sound(tmp_path):
+    scene = walks((0, 2))
+    source = write_video(tmp_path / "a.mp4", scene, 2, codec="libx265", sound="aac")
+    convert_to_h264(source, tmp_path / "b.mp4")
+    with av.open(tmp_path / "b.mp4") as clip:
+        assert [stream.codec_context.name for stream in clip.streams] == ["h264", "aac"]
+    frames = play(tmp_path / "b.mp4")
+    assert len(frames) == 20
+    assert all(likeness(picture, scene(time)) < 7 for time, picture in frames)
 
 
 def test_a_failed_write_names_its_cause(tmp_path):

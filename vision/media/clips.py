@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from fractions import Fraction
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import av
 
-from vision.media.encoding import COPIED_CODECS, SoundEncoder
+from vision.errors import InputError
+from vision.media.encoding import COPIED_CODECS, SoundEncoder, storable
 from vision.media.packets import TIME_BASE, AudioTrack, Packet, VideoTrack
+from vision.media.video import VideoFile
 
 # While open, the file is a run of half-second fragments, each flushed, so a crash loses the last
 # one at most. Closing turns it into an ordinary indexed MP4, which browsers start at once.
@@ -20,6 +23,7 @@ _MP4_OPTIONS = {
     # Sound that stops arriving must not hold the pictures back.
     "max_interleave_delta": "300000",
 }
+_OPENING_PACKETS = 100  # enough to hold sound, if there is any
 
 
 class ClipError(Exception):
@@ -124,6 +128,18 @@ class ClipWriter:
         assert stream.codec_context
         stream.codec_context.extradata = extradata
         return stream
+
+
+def convert_to_h264(source: Path, target: Path) -> None:
+    """Write a clip again as 8-bit H.264, which every browser plays."""
+    with VideoFile(source) as video:
+        packets = dropwhile(lambda packet: not packet.keyframe, storable(video, copied=()))
+        opening = list(islice(packets, _OPENING_PACKETS))
+        if not opening:
+            raise InputError(source, "holds no picture that can be decoded")
+        with closing(ClipWriter(target, opening)) as clip:
+            for packet in packets:
+                clip.write(packet)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
+from vision.media.frames import KeyframeDecoder
 from vision.media.keyframes import Keyframe, inspect_keyframe
 from vision.media.packets import AudioTrack, Packet, Timeline, VideoTrack
 
@@ -127,8 +128,9 @@ class Demuxer:
             times_in_decoding_order=unstamped and self.video.codec_context.reorder_depth > 0,
         )
         if self._track or not (track.width and track.pixel_format):
-            if (frame := _decode_alone(track, data)) is None:
+            if (decoded := KeyframeDecoder()(Packet(track, data, 0, 0, 0, True))) is None:
                 return
+            frame = decoded.pixels
             track = replace(
                 track, width=frame.width, height=frame.height, pixel_format=frame.format.name
             )
@@ -139,14 +141,6 @@ class Demuxer:
 
 def _seconds(raw: av.Packet, ticks: int | None) -> float | None:
     return None if ticks is None else ticks * raw.time_base.numerator / raw.time_base.denominator
-
-
-def _decode_alone(track: VideoTrack, keyframe: bytes) -> av.VideoFrame | None:
-    decoder = track.decoder()
-    try:
-        return next(iter(decoder.decode(av.Packet(keyframe)) or decoder.decode(None)), None)
-    except av.FFmpegError:
-        return None
 
 
 def _video_track(stream: av.VideoStream) -> VideoTrack:

@@ -1,6 +1,6 @@
 """Encoding, for the few inputs whose packets an MP4 file cannot hold."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 
@@ -24,21 +24,25 @@ _AAC_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
 _MAX_SOUND_SLIP_S = 0.25
 
 
-def storable(packets: Iterable[Packet]) -> Iterator[Packet]:
-    """Pass packets on, replacing video that MP4 cannot hold, such as raw frames, by H.264."""
+def storable(packets: Iterable[Packet], copied: Container[str] = COPIED_CODECS) -> Iterator[Packet]:
+    """Pass packets on, with video in any but the `copied` codecs replaced by H.264."""
     encoder: _VideoEncoder | None = None
     for packet in packets:
-        if not isinstance(packet.track, VideoTrack) or packet.track.codec in COPIED_CODECS:
+        if not isinstance(packet.track, VideoTrack) or packet.track.codec in copied:
             yield packet
             continue
         if encoder is None or encoder.source != packet.track:
+            yield from encoder.convert(None) if encoder else ()
             encoder = _VideoEncoder(packet.track, packet.duration)
         yield from encoder.convert(packet)
+    yield from encoder.convert(None) if encoder else ()
 
 
 class _VideoEncoder:
     def __init__(self, source: VideoTrack, step_s: float) -> None:
         self.source = source
+        self._step_s = step_s
+        self._last_pts: int | None = None
         self._decoder = source.decoder()
         self._encoder = encoder = av.CodecContext.create("libx264", "w")
         encoder.width, encoder.height = source.width // 2 * 2, source.height // 2 * 2
@@ -60,18 +64,24 @@ class _VideoEncoder:
             codec_tag=None,
         )
 
-    def convert(self, packet: Packet) -> Iterator[Packet]:
+    def convert(self, packet: Packet | None) -> Iterator[Packet]:
+        """Take the next packet, or None at the end."""
+        self._step_s = packet.duration if packet else self._step_s
         try:
-            frames = self._decoder.decode(packet.to_av())
+            frames = self._decoder.decode(packet.to_av() if packet else None)
         except av.FFmpegError:
             return
         for frame in frames:
-            frame.time_base = TIME_BASE
+            if self._last_pts is not None and (
+                self.source.times_in_decoding_order or (frame.pts or 0) <= self._last_pts
+            ):
+                frame.pts = self._last_pts + round(self._step_s * TICKS_PER_S)
+            self._last_pts, frame.time_base = frame.pts, TIME_BASE
             frame.pict_type = av.video.frame.PictureType.NONE
             for encoded in self._encoder.encode(frame):
                 time = (encoded.pts or 0) / TICKS_PER_S
                 key = encoded.is_keyframe
-                yield Packet(self._track, bytes(encoded), time, time, packet.duration, key, key)
+                yield Packet(self._track, bytes(encoded), time, time, self._step_s, key, key)
 
 
 class SoundEncoder:

@@ -62,6 +62,26 @@ def _first_field(pixels: av.VideoFrame) -> av.VideoFrame:
     return av.VideoFrame.from_ndarray(np.ascontiguousarray(rows, np.uint8), format="rgb24")
 
 
+class KeyframeDecoder:
+    """Decodes keyframes on their own, and gives None for a damaged one."""
+
+    def __init__(self) -> None:
+        self._track: VideoTrack | None = None
+
+    def __call__(self, keyframe: Packet) -> Frame | None:
+        assert isinstance(keyframe.track, VideoTrack)
+        if keyframe.track != self._track:
+            self._track, self._decoder = keyframe.track, keyframe.track.decoder()
+        try:
+            decoded = self._decoder.decode(keyframe.to_av()) or self._decoder.decode(None)
+        except av.FFmpegError:
+            decoded = []
+        self._decoder.flush_buffers()
+        if not decoded or decoded[0].is_corrupt:
+            return None
+        return Frame(keyframe.time, keyframe.track, decoded[0])
+
+
 class Sampler:
     """Takes video packets and gives the first frame of every `interval_s`.
 
