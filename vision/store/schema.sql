@@ -95,3 +95,50 @@ END;
 CREATE TRIGGER file_removed AFTER DELETE ON files BEGIN
     UPDATE cameras SET stored_bytes = stored_bytes - old.bytes WHERE name = old.camera;
 END;
+
+-- For searches by camera and kind together, and for the few events that reach far into a period.
+CREATE INDEX events_by_camera_and_kind ON events (camera, kind, start_time);
+CREATE INDEX long_events ON events (end_time) WHERE end_time - start_time > 600;
+
+-- Every plate with a space after it, once from each starting point: 'AB1 ', 'B1 A', '1 AB', ' AB1'.
+-- Any part of a plate is then the beginning of a row. Triggers keep the table.
+CREATE TABLE plate_rotations (
+    rotation TEXT NOT NULL,
+    event_id INTEGER NOT NULL,
+    -- The event's, so that many matches can be put in order without visiting their events.
+    start_time REAL NOT NULL,
+    PRIMARY KEY (rotation, event_id)
+) STRICT, WITHOUT ROWID;
+
+-- Where a rotation can start, for the longest plate that can be typed.
+CREATE VIEW rotation_starts (place) AS
+WITH RECURSIVE counted (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < 25)
+SELECT n FROM counted;
+
+CREATE TRIGGER plate_added AFTER INSERT ON plates BEGIN
+    INSERT OR IGNORE INTO plate_rotations
+    SELECT substr(new.text || ' ' || new.text, place, length(new.text) + 1), id, start_time
+    FROM events, rotation_starts WHERE id = new.event_id AND place <= length(new.text) + 1;
+END;
+CREATE TRIGGER plate_removed AFTER DELETE ON plates BEGIN
+    DELETE FROM plate_rotations WHERE event_id = old.event_id AND rotation IN (
+        SELECT substr(old.text || ' ' || old.text, place, length(old.text) + 1) FROM rotation_starts
+    ) AND NOT EXISTS (SELECT 1 FROM plates WHERE event_id = old.event_id AND text = old.text);
+END;
+CREATE TRIGGER plate_changed AFTER UPDATE OF text ON plates WHEN new.text != old.text BEGIN
+    DELETE FROM plate_rotations WHERE event_id = old.event_id AND rotation IN (
+        SELECT substr(old.text || ' ' || old.text, place, length(old.text) + 1) FROM rotation_starts
+    ) AND NOT EXISTS (SELECT 1 FROM plates WHERE event_id = old.event_id AND text = old.text);
+    INSERT OR IGNORE INTO plate_rotations
+    SELECT substr(new.text || ' ' || new.text, place, length(new.text) + 1), id, start_time
+    FROM events, rotation_starts WHERE id = new.event_id AND place <= length(new.text) + 1;
+END;
+
+-- Plates whose text a person has set. A recorder that is still voting on one leaves it alone.
+CREATE TABLE corrections (
+    plate_id INTEGER PRIMARY KEY REFERENCES plates ON DELETE CASCADE
+) STRICT;
+CREATE TRIGGER correction_kept BEFORE UPDATE ON plates
+WHEN EXISTS (SELECT 1 FROM corrections WHERE plate_id = old.id) BEGIN
+    SELECT RAISE(IGNORE);
+END;
