@@ -16,14 +16,7 @@ _MAX_DENSE_CELLS = 100_000_000
 
 def as_points(X: Any, name: str = "X") -> Floats:
     """Return finite samples by features, C-contiguous. float32 is kept; the rest is float64."""
-    if hasattr(X, "toarray"):
-        if X.shape[0] * X.shape[1] > _MAX_DENSE_CELLS:
-            raise ValueError(
-                f"this method needs dense rows, and {X.shape[0]:,} x {X.shape[1]:,} is more than "
-                f"{_MAX_DENSE_CELLS:,} cells; reduce the columns first, as TruncatedSVD does"
-            )
-        X = X.toarray()
-    points = np.asarray(X)
+    points = np.asarray(dense(X))
     points = contiguous(points, np.float32 if points.dtype == np.float32 else np.float64)
     if points.ndim != 2 or not points.size:
         raise ValueError(f"{name} has shape {points.shape}; expected samples by features")
@@ -33,6 +26,21 @@ def as_points(X: Any, name: str = "X") -> Floats:
             raise ValueError(f"{name} contains NaN or infinity; drop or fill those rows")
         raise ValueError(f"{name} has values beyond {limit:g}, too large to square; scale it")
     return points
+
+
+def is_sparse(X: Any) -> bool:
+    return hasattr(X, "toarray")  # asking SciPy would import it
+
+
+def dense(X: Any) -> Any:
+    if not is_sparse(X):
+        return X
+    if X.shape[0] * X.shape[1] > _MAX_DENSE_CELLS:
+        raise ValueError(
+            f"this method needs dense rows, and {X.shape[0]:,} x {X.shape[1]:,} is more than "
+            f"{_MAX_DENSE_CELLS:,} cells; reduce the columns first, as TruncatedSVD does"
+        )
+    return X.toarray()
 
 
 def as_centers(centers: ArrayLike, X: Floats) -> Floats:

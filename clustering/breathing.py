@@ -6,10 +6,9 @@ as many of the least useful, and run it again. Breaths get shallower whenever on
 
 import numpy as np
 
-from clustering.arrays import Floats
+from clustering.arrays import Floats, dense
 from clustering.distances import DistancesTo
 from clustering.kmeans import KMeansResult, Solver
-from clustering.nearest import nearest_two
 
 _DEPTH = 5
 _LEAST_GAIN = 1e-4  # of the inertia
@@ -19,7 +18,7 @@ _SEEDING_ROWS = 4096
 def breathing_kmeans(
     solver: Solver, n_clusters: int, random: np.random.RandomState, max_iter: int, tol: float
 ) -> KMeansResult:
-    """Search for the lowest inertia. `n_iter` counts the rounds of the last run only."""
+    """Search for the lowest inertia. `n_iter` counts the rounds of all runs."""
     X, weights = solver.X, solver.weights
     # Breathing finds any small cluster that a sample misses.
     rows = np.flatnonzero(weights)
@@ -27,30 +26,38 @@ def breathing_kmeans(
         rows = rows[random.randint(len(rows), size=limit)]
     seeds = kmeans_plusplus(X[rows], weights[rows], n_clusters, random)
 
-    centers = best = solver.converge(seeds, max_iter, tol)[0]
+    rounds = []
+
+    def settle(start: Floats) -> Floats:
+        settled, n_iter = solver.converge(start, max_iter, tol)
+        rounds.append(n_iter)
+        return settled
+
+    centers = best = settle(seeds)
     errors = _errors(solver, centers)
     lowest = errors.sum()
-    depth = min(_DEPTH, n_clusters, len(X) - n_clusters) if n_clusters > 1 else 0
+    depth = min(_DEPTH, n_clusters, len(weights) - n_clusters) if n_clusters > 1 else 0
     while depth and lowest:
         worst = np.argsort(-errors, kind="stable")[:depth]
         nudge = 0.01 * np.sqrt(errors.sum() / weights.sum() / X.shape[1])
         twins = centers[worst] + nudge * random.standard_normal((depth, X.shape[1]))
-        centers = solver.converge(np.vstack([centers, twins], dtype=X.dtype), max_iter, tol)[0]
-        centers = solver.converge(_without_least_useful(solver, centers, depth), max_iter, tol)[0]
+        centers = settle(np.vstack([centers, twins], dtype=X.dtype))
+        centers = settle(_without_least_useful(solver, centers, depth))
         errors = _errors(solver, centers)
         if errors.sum() >= lowest * (1 - _LEAST_GAIN):
             depth -= 1
         if errors.sum() < lowest:
             best, lowest = centers, errors.sum()
-    return solver.solve(best, max_iter, tol / 100)
+    result = solver.solve(best, max_iter, tol / 100)
+    return result._replace(n_iter=result.n_iter + sum(rounds))
 
 
 def kmeans_plusplus(
     X: Floats, weights: Floats, n_clusters: int, random: np.random.RandomState
 ) -> Floats:
     """Greedy k-means++: draw a few rows by their error, and keep the one that helps most."""
-    distances, weights = DistancesTo(X), weights.astype(X.dtype) / weights.max()
-    chosen, nearest = [], np.full(len(X), np.inf, X.dtype)
+    distances, weights = DistancesTo(X), (weights / weights.max()).astype(X.dtype)
+    chosen, nearest = [], np.full(len(weights), np.inf, X.dtype)
     odds, trials = weights, 1
     for _ in range(n_clusters):
         ladder = np.cumsum(odds, dtype=np.float64)
@@ -60,16 +67,16 @@ def kmeans_plusplus(
         chosen.append(drawn[best])
         nearest = outcomes[best]
         odds, trials = nearest * weights, 2 + int(np.log(n_clusters))
-    return X[chosen]
+    return dense(X[chosen])
 
 
 def _errors(solver: Solver, centers: Floats) -> Floats:
-    labels, squared, _ = nearest_two(solver.X, centers)
+    labels, squared, _ = solver.nearest(centers)
     return np.bincount(labels, squared * solver.weights, len(centers))
 
 
 def _without_least_useful(solver: Solver, centers: Floats, count: int) -> Floats:
-    labels, squared, second = nearest_two(solver.X, centers)
+    labels, squared, second = solver.nearest(centers)
     utility = np.bincount(labels, (second - squared) * solver.weights, len(centers))
     apart = DistancesTo(centers)
     kept, spared = np.ones(len(centers), bool), set[int]()

@@ -1,10 +1,12 @@
 """Tables of distances, whole for small data and a block of rows at a time for large."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from clustering.arrays import Floats, contiguous
+from clustering.arrays import Floats, contiguous, dense, is_sparse
 from clustering.jit import kernel
 from clustering.lanes import full, load, store, width
 from clustering.nearest import add_square, pack
@@ -14,26 +16,42 @@ _BLOCK_CELLS = 1 << 20
 
 
 class DistancesTo:
-    """Squared Euclidean distances from any rows to the rows of `B`, which are laid out once."""
+    """Squared Euclidean distances from any rows to the rows of `B`. Either may be sparse."""
 
-    def __init__(self, B: Floats) -> None:
-        self._packed, self._count = pack(B), len(B)
+    def __init__(self, B: Any) -> None:
+        self._B = B
+        self._packed = None if is_sparse(B) else pack(B)
 
-    def __call__(self, A: Floats) -> Floats:
-        A, packed = contiguous(A, self._packed.dtype), self._packed
+    def __call__(self, A: Any) -> Floats:
+        packed = self._packed
+        if packed is None or is_sparse(A):
+            products = dense(A @ self._B.T)
+            return np.maximum(_squared_norms(A)[:, None] - 2 * products + self._norms, 0)
+        A = contiguous(A, packed.dtype)
         table = np.empty((len(A), packed.shape[1]), A.dtype)
         map_ranges(lambda a, b: _fill(A[a:b], packed, table[a:b]), len(A), len(A) * packed.size)
-        return table[:, : self._count]
+        return table[:, : len(self._B)]
 
-    def blocks(self, A: Floats) -> Iterator[tuple[slice, Floats]]:
-        """Yield the table in blocks of a few megabytes, each with its rows of `A`."""
-        step = max(1, _BLOCK_CELLS // self._count)
-        for start in range(0, len(A), step):
-            rows = slice(start, min(start + step, len(A)))
-            yield rows, self(A[rows])
+    def blocks(self, A: Any) -> Iterator[Floats]:
+        """Yield the table's rows in blocks of a few megabytes."""
+        step = max(1, _BLOCK_CELLS // self._B.shape[0])
+        for start in range(0, A.shape[0], step):
+            yield self(A[start : start + step])
+
+    def reduce(self, A: Any, summary: Callable[[Floats], Floats]) -> Floats:
+        """Join the `summary` of each block, which gives a value for each of its rows."""
+        return np.concatenate([summary(block) for block in self.blocks(A)])
+
+    @cached_property
+    def _norms(self) -> Floats:
+        return _squared_norms(self._B)
 
 
-def squared_distances(A: Floats, B: Floats) -> Floats:
+def _squared_norms(X: Any) -> Floats:
+    return np.asarray((X.multiply(X) if is_sparse(X) else X * X).sum(axis=1)).ravel()
+
+
+def squared_distances(A: Any, B: Any) -> Floats:
     """Return the squared Euclidean distance from each row of `A` to each row of `B`."""
     return DistancesTo(B)(A)
 

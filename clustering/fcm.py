@@ -181,9 +181,8 @@ def _sweep(
             affinity = load(scratch, j, affinities)
             mass = weight * affinity * load(scratch, j, ratios)
             for feature in range(d):
-                _add(
-                    scratch, j, feature * step, mass, load(table, feature, at) - centers[j, feature]
-                )
+                offset = load(table, feature, at) - centers[j, feature]
+                _add(scratch, j, feature * step, mass, offset)
             _add(scratch, j, d * step, mass, 1)
             if output.size:
                 _add(scratch, j, (d + 1) * step, weight * affinity, nearest)

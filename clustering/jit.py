@@ -16,7 +16,7 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 # numba notices edits to a kernel's own file only. Kernels in other files inline code from these.
-_INLINED_FILES = ("jit.py", "lanes.py", "nearest.py")
+_INLINED_FILES = ("boxes.py", "jit.py", "lanes.py", "nearest.py")
 
 
 def kernel(function: Callable[..., Any]) -> Any:

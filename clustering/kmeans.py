@@ -5,9 +5,17 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clustering.arrays import Floats, Integers, as_centers, as_points, as_weights, feature_scales
+from clustering.arrays import (
+    Floats,
+    Integers,
+    as_centers,
+    as_points,
+    as_weights,
+    dense,
+    feature_scales,
+)
 from clustering.lloyd import Engine, Lloyd, move_centers
-from clustering.nearest import nearest_two, scan_work
+from clustering.nearest import Nearest, nearest_two, scan_work
 from clustering.threads import thread_count
 
 Algorithm = Literal["auto", "lloyd", "bounds", "kdtree"]
@@ -100,7 +108,10 @@ def cluster_means(
 
 
 class Solver:
-    """Runs k-means on checked data, as often as asked, keeping the engine's tree or bounds."""
+    """Runs k-means on checked data, as often as asked, keeping the engine's tree or bounds.
+
+    `spherical` keeps the centres at unit length. On unit rows, that is k-means by cosine.
+    """
 
     def __init__(
         self,
@@ -109,22 +120,24 @@ class Solver:
         n_clusters: int,
         algorithm: Algorithm = "auto",
         trim_radius: float | None = None,
+        spherical: bool = False,
     ) -> None:
         if algorithm not in get_args(Algorithm):
             raise ValueError(f"algorithm is {algorithm!r}; expected one of {get_args(Algorithm)}")
         if trim_radius is not None and not trim_radius >= 0:
             raise ValueError(f"trim_radius is {trim_radius}; expected a distance from 0 up")
         self.X, self.weights = X, weights.astype(X.dtype, copy=False)
+        self._spherical = spherical
         self._trim_squared = np.inf if trim_radius is None else float(trim_radius) ** 2
         if trim_radius is not None:
             algorithm = "lloyd"
         elif algorithm == "auto":
-            algorithm = fastest_algorithm(len(X), X.shape[1], n_clusters)
+            algorithm = fastest_algorithm(X.shape[0], X.shape[1], n_clusters)
         self._engine = self._make_engine(algorithm)
 
     def solve(self, centers: Floats, max_iter: int, tol: float) -> KMeansResult:
         centers, n_iter = self.converge(centers, max_iter, tol)
-        labels, squared, _ = nearest_two(self.X, centers)
+        labels, squared, _ = self.nearest(centers)
         if self._trim_squared < np.inf:
             trimmed = squared > np.float64(self._trim_squared)
             labels[trimmed], squared[trimmed] = -1, 0
@@ -135,15 +148,21 @@ class Solver:
         """Return where the centres settle, and after how many rounds."""
         centers, engine, tol = centers.copy(), self._engine, float(tol)
         n_iter, settled = 0, False
-        if isinstance(engine, Lloyd) and thread_count(scan_work(len(self.X), centers)) == 1:
+        is_small = thread_count(scan_work(len(self.weights), centers)) == 1
+        if is_small and isinstance(engine, Lloyd) and not self._spherical:
             n_iter, settled = engine.iterate(centers, int(max_iter), tol)
         while n_iter < max_iter and not settled:
             totals = engine.totals(centers)
             if self._trim_squared == np.inf and not totals[:, -1].all():
                 self._refill_empty(totals, centers)
+            if self._spherical:
+                totals[:, -1] = np.linalg.norm(totals[:, :-1], axis=1)
             settled = move_centers(totals, centers, tol)
             n_iter += 1
         return centers, n_iter
+
+    def nearest(self, centers: Floats) -> Nearest:
+        return nearest_two(self.X, centers)
 
     def _make_engine(self, algorithm: Algorithm) -> Engine:
         # Imported here, so that a process with small data never pays for them.
@@ -159,11 +178,11 @@ class Solver:
 
     def _refill_empty(self, totals: Floats, centers: Floats) -> None:
         """Hand each empty cluster one of the points that lie farthest from their centres."""
-        labels, squared, _ = nearest_two(self.X, centers)
+        labels, squared, _ = self.nearest(centers)
         squared[self.weights == 0] = 0
         for empty in np.flatnonzero(totals[:, -1] == 0):
             row = squared.argmax()
-            point = np.append(self.X[row].astype(np.float64), 1)
+            point = np.append(dense(self.X[row : row + 1]).astype(np.float64), 1)
             if squared[row] <= 1e-24 * (point[:-1] @ point[:-1]):  # all points are on centres
                 return
             squared[row] = 0

@@ -3,7 +3,7 @@
 LLVM vectorises long, simple loops by itself. It cannot keep a running best and runner-up in
 registers, nor handle loops of a few dozen steps well, and those are what clustering runs.
 
-Lanes support `+ - * /`, `<` and `==`, also with a number on the right. Nothing here checks
+Lanes support `+ - * /`, `<`, `<=` and `==`, also with a number on the right. Nothing here checks
 bounds: use the padded rows of `lane_table`.
 """
 
@@ -205,13 +205,25 @@ def least(_: Any, a: Any) -> Any:
     return _lanewise(a.dtype, a, (a,), emit)
 
 
+def _bits(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
+
+
+@intrinsic
+def as_bits(_: Any, mask: Any) -> Any:
+    """An integer whose bit i is set if lane i of a comparison is true."""
+    return _lanewise(types.int64, mask, (mask,), _bits)
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return bits(bits), lambda _, code, __, values: code.cttz(values[0], cgutils.false_bit)
+
+
 @intrinsic
 def count_true(_: Any, mask: Any) -> Any:
-    def emit(builder: Any, mask: Any) -> Any:
-        bits = builder.bitcast(mask, ir.IntType(mask.type.count))
-        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
-
-    return _lanewise(types.int64, mask, (mask,), emit)
+    return _lanewise(types.int64, mask, (mask,), lambda code, mask: code.ctpop(_bits(code, mask)))
 
 
 @intrinsic
@@ -244,4 +256,5 @@ _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 _define(operator.lt, lambda code, a, b: code.fcmp_ordered("<", a, b), compares=True)
+_define(operator.le, lambda code, a, b: code.fcmp_ordered("<=", a, b), compares=True)
 _define(operator.eq, lambda code, a, b: code.fcmp_ordered("==", a, b), compares=True)

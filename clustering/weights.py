@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clustering.arrays import Floats, Integers, as_points
+from clustering.arrays import Floats, Integers, as_points, sample_rows
 
 
 def gain_ratio_weights(X: ArrayLike, y: ArrayLike, *, n_bins: int = 10) -> Floats:
@@ -21,10 +21,8 @@ def gain_ratio_weights(X: ArrayLike, y: ArrayLike, *, n_bins: int = 10) -> Float
     n_bins : int
         Keep several samples to a bin, or noise will look informative.
     """
-    points, names = as_points(X), np.asarray(y)
-    if names.shape != (len(points),):
-        raise ValueError(f"y has shape {names.shape}; expected ({len(points)},)")
-    classes = np.unique(names, return_inverse=True)[1]
+    points = as_points(X)
+    classes = _classes(y, len(points))
     ratios = np.zeros(points.shape[1])
     for feature, column in enumerate(points.T):
         bins = _discretize(column, n_bins)
@@ -33,6 +31,62 @@ def gain_ratio_weights(X: ArrayLike, y: ArrayLike, *, n_bins: int = 10) -> Float
         if gain > 1e-12:
             ratios[feature] = gain / split
     return ratios / ratios.sum() if ratios.any() else np.full(len(ratios), 1 / len(ratios))
+
+
+def relieff_weights(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    categorical: ArrayLike = (),
+    probes: ArrayLike | None = None,
+    n_neighbors: int = 7,
+) -> Floats:
+    """Weight each feature by how well it parts near rows of different classes (Kononenko 1994).
+
+    A weight is the mean difference to the nearest rows of other classes, less that to the nearest
+    of the same class. It runs from -1 to 1, and a useless feature gets about 0.
+
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features)
+        Numbers differ by their share of the feature's range.
+    y : array of shape (n_samples,)
+    categorical : column numbers
+        These columns hold codes, which differ by 0 or 1.
+    probes : row numbers, optional
+        The rows whose neighbours are examined. By default, up to 500.
+    n_neighbors : int
+        More neighbours resist noise; fewer see features that matter only together.
+    """
+    points = as_points(X).astype(np.float64)
+    classes = _classes(y, len(points))
+    ranges = np.ptp(points, axis=0)
+    codes = np.asarray(categorical, np.intp)
+    ranges[codes], ranges[ranges == 0] = 1, 1
+    rows = sample_rows(len(points), 500) if probes is None else np.asarray(probes)
+    priors = np.bincount(classes) / len(classes)
+    members = [np.flatnonzero(classes == label) for label in range(len(priors))]
+
+    weights = np.zeros(points.shape[1])
+    for row in rows:
+        differences = np.abs(points - points[row]) / ranges
+        differences[:, codes] = differences[:, codes] > 0
+        distances = differences.sum(axis=1)
+        for label, others in enumerate(members):
+            others = others[others != row]
+            nearest = others[np.argsort(distances[others], kind="stable")[:n_neighbors]]
+            if len(nearest):
+                own = classes[row]
+                factor = -1 if label == own else priors[label] / (1 - priors[own])
+                weights += factor * differences[nearest].mean(axis=0)
+    return weights / len(rows)
+
+
+def _classes(y: ArrayLike, length: int) -> Integers:
+    names = np.asarray(y)
+    if names.shape != (length,):
+        raise ValueError(f"y has shape {names.shape}; expected ({length},)")
+    return np.unique(names, return_inverse=True)[1]
 
 
 def _discretize(column: Floats, n_bins: int) -> Integers:

@@ -1,0 +1,1 @@
+"""The scikit-learn estimators. Import them from `clustering`."""
