@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
+from sklearn.preprocessing import normalize
 
 from clustering.arrays import Floats, Integers, as_points, sample_rows
 from clustering.breathing import breathing_kmeans
@@ -82,12 +83,14 @@ class Silhouette:
         return float(np.mean((outside - inside) / np.where(scale, scale, 1) * (sizes[labels] > 1)))
 
 
-def k_distances(X: ArrayLike, min_samples: int = 5) -> Floats:
+def k_distances(X: ArrayLike, min_samples: int = 5, *, metric: str = "euclidean") -> Floats:
     """Return, in rising order, the radius that each row needs to be a core point of DBSCAN.
 
     Beyond 5,000 rows it is measured for a fixed sample, against all rows.
     """
     points = as_points(X)
+    if metric == "cosine":  # between unit rows, it is half the squared distance
+        return k_distances(normalize(points), min_samples) ** 2 / 2
     sample, k = points[sample_rows(len(points), _CURVE_ROWS)], min(min_samples, len(points))
     if points.shape[1] <= 8:
         return np.sort(KDTree(points, balanced_tree=False).query(sample, [k])[0][:, 0])

@@ -64,7 +64,8 @@ class Estimator(BaseEstimator):
     _optional: ClassVar[dict[str, Any]] = {}  # for each parameter, the value that means "choose"
     _metrics: ClassVar[tuple[str, ...]] = ()
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
+        """Raise for a parameter out of its range, as `fit` does before it looks at the data."""
         choices = _CHOICES | {"metric": self._metrics}
         for name, value in self.get_params().items():
             if name in choices and value not in choices[name]:
@@ -76,7 +77,7 @@ class Estimator(BaseEstimator):
 
     def _check_data(self, X: Any, *, fitting: bool = True, **options: Any) -> Any:
         if fitting:
-            self._check_parameters()
+            self.check_parameters()
         else:
             check_is_fitted(self)
         takes_sparse = self.__sklearn_tags__().input_tags.sparse

@@ -56,15 +56,13 @@ class DBSCAN(ClusterMixin, Estimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows, and return the estimator. A weight counts as that many neighbours."""
         X = self._check_data(X)
-        # Between unit rows, the squared distance is twice the cosine distance.
-        cosine = self.metric == "cosine"
-        points = normalize(X.astype(np.float64)) if cosine else X
         if self.eps == "auto":
-            radius = suggest_eps(k_distances(points, self.min_samples))
-            self.eps_ = radius**2 / 2 if cosine else radius
+            self.eps_ = suggest_eps(k_distances(X, self.min_samples, metric=self.metric))
         else:
             self.eps_ = float(self.eps)
-            radius = np.sqrt(2 * self.eps_) if cosine else self.eps_
+        points, radius = X, self.eps_
+        if self.metric == "cosine":
+            points, radius = normalize(X.astype(np.float64)), np.sqrt(2 * self.eps_)
         self.labels_, self.core_sample_indices_ = dbscan(
             points,
             radius,

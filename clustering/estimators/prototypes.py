@@ -76,7 +76,7 @@ class FuzzyKPrototypes(ClusterMixin, Estimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster, weight the columns, cluster again, and return the estimator."""
-        self._check_parameters()
+        self.check_parameters()
         table = self._read(X, fitting=True)
         weights = as_weights(sample_weight, len(table))
         numbers = table[:, ~self._is_category]

@@ -1,0 +1,170 @@
+"""Choose a table's columns, and tell numbers from categories, free text and identifiers."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clustering.arrays import sample_rows
+from vision.errors import InputError
+from vision.tables.files import Table
+from vision.tables.numbers import fitting_marks, is_missing, is_number, parse_numbers
+
+Kind = Literal["number", "category", "text"]
+
+_CLASS_NAMES = ("label", "class", "target")
+_BOOKKEEPING = re.compile(r"(?i:(.*[ _.-])?id|index|cluster|membership|unnamed: \d+)|.*[a-z]I[Dd]")
+_WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d]+")
+_PROBE_ROWS = 500
+_MOSTLY = 0.7
+_TEXT_WORDS = 3
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    values: NDArray[Any]  # floats with NaN for gaps, or text
+    decimal: str | None = None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which columns to use. A column is given by its name, or by its place counted from 1."""
+
+    columns: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    text: Sequence[str] = ()
+    labels: str | None = None
+    decimal: str | None = None
+
+
+def known_classes(table: Table, choice: Choice) -> NDArray[Any] | None:
+    """Return the codes of the classes that the table already gives, with -1 for a gap."""
+    place = _class_column(table, choice)
+    if place is None:
+        return None
+    names, codes = np.unique(np.strings.strip(table.cells[:, place]), return_inverse=True)
+    gaps = np.array([is_missing(name) for name in names.tolist()])
+    if gaps.all() or (choice.labels is None and len(names) > len(codes) / 2):
+        return None
+    return np.where(gaps[codes], -1, codes)
+
+
+def select_columns(table: Table, choice: Choice) -> list[Column]:
+    """Return the chosen columns. Unless asked for, classes and identifiers are left out."""
+    forced: dict[int, Kind] = dict.fromkeys(_find(table, choice.categorical), "category")
+    forced |= dict.fromkeys(_find(table, choice.text), "text")
+    asked, ignored = _find(table, choice.columns), set(_find(table, choice.ignore))
+    class_column = _class_column(table, choice)
+    probe = table.cells[sample_rows(len(table.cells), _PROBE_ROWS)]
+
+    kinds: dict[int, Kind] = {}
+    samples, left_out = {}, []
+    for at in asked or range(len(table.names)):
+        if at in ignored:
+            continue
+        samples[at] = [cell.strip() for cell in probe[:, at].tolist() if not is_missing(cell)]
+        kind = forced.get(at) or _kind(samples[at])
+        if asked or at in forced:
+            kinds[at] = kind or "category"
+        elif at == class_column or not kind or _BOOKKEEPING.fullmatch(table.names[at]):
+            left_out.append(table.names[at])
+        else:
+            kinds[at] = kind
+
+    numeric = {at: samples[at] for at, kind in kinds.items() if kind == "number"}
+    marks = _decimal_marks(table, numeric, choice.decimal)
+    columns = []
+    for at, kind in kinds.items():
+        values = (
+            _numbers(table, at, marks[at]) if at in marks else np.strings.strip(table.cells[:, at])
+        )
+        is_counter = (
+            at == 0 and at in marks and len(kinds) > 1 and not asked and _counts_rows(values)
+        )
+        if is_counter or (at in marks and np.isnan(values).all()):
+            left_out.append(table.names[at])
+        else:
+            columns.append(Column(table.names[at], kind, values, marks.get(at)))
+    if not columns:
+        raise InputError(table.source, "has no column to cluster by; name some with --columns")
+    if left_out:
+        logger.info("left out %s; choose with --columns", ", ".join(left_out))
+    return columns
+
+
+def _find(table: Table, wanted: Sequence[str]) -> list[int]:
+    places = {str(at + 1): at for at in range(len(table.names))}
+    places |= {name.casefold(): at for at, name in enumerate(table.names)}
+    places |= {name: at for at, name in enumerate(table.names)}
+    found = []
+    for entry in wanted:
+        for name in [entry] if entry in places else map(str.strip, entry.split(",")):
+            if (at := places.get(name, places.get(name.casefold()))) is None:
+                names = ", ".join(table.names[:30]) + (", ..." if len(table.names) > 30 else "")
+                raise InputError(table.source, f"has no column {name!r}; it has {names}")
+            found.append(at)
+    return found
+
+
+def _class_column(table: Table, choice: Choice) -> int | None:
+    if choice.labels is not None:
+        return _find(table, [choice.labels])[0]
+    return next((at for at, n in enumerate(table.names) if n.lower() in _CLASS_NAMES), None)
+
+
+def _kind(cells: list[str]) -> Kind | None:
+    """None stands for names, dates and codes that hardly repeat, which cannot group rows."""
+    if sum(map(is_number, cells)) >= _MOSTLY * len(cells):
+        return "number"
+    distinct = len(set(cells))
+    words = sum(len(_WORD.findall(cell[:200])) for cell in cells) / len(cells)
+    if words >= _TEXT_WORDS and distinct > min(100, len(cells) / 2):
+        return "text"
+    return "category" if distinct <= _MOSTLY * len(cells) else None
+
+
+def _decimal_marks(
+    table: Table, samples: dict[int, list[str]], given: str | None
+) -> dict[int, str]:
+    """A column that reads both ways, as 1,234 does, follows the table's other columns."""
+    if given:
+        return dict.fromkeys(samples, given)
+    numbers = {at: list(filter(is_number, cells)) for at, cells in samples.items()}
+    fits = {at: fitting_marks(cells) for at, cells in numbers.items()}
+    evidence = {marks for marks in fits.values() if len(marks) == 1}
+    usual = evidence.pop() if len(evidence) == 1 else None
+    doubtful = ",." if table.delimiter == ";" else ","
+    for at, cells in numbers.items():
+        marked = [cell for cell in cells if any(mark in cell for mark in doubtful)]
+        if len(fits[at]) == 2 and marked and not usual:
+            raise InputError(
+                table.source,
+                f"{marked[0]!r} in column {table.names[at]!r} could be thousands or a fraction; "
+                "pass --decimal . or --decimal ,",
+            )
+    return {at: marks if len(marks) == 1 else usual or "." for at, marks in fits.items()}
+
+
+def _numbers(table: Table, at: int, mark: str) -> NDArray[Any]:
+    values = parse_numbers(table.cells[:, at], mark)
+    if len(strays := np.flatnonzero(np.isinf(values))):
+        raise InputError(
+            table.source,
+            f"line {table.lines[strays[0]]}: {table.cells[strays[0], at][:40]!r} in column "
+            f"{table.names[at]!r} is not a number like the rest; mend it, or pass the column to "
+            "--ignore or --categorical",
+        )
+    return values
+
+
+def _counts_rows(values: NDArray[Any]) -> bool:
+    return len(values) > 4 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())

@@ -1,0 +1,252 @@
+"""Read a CSV file as people save it, and write it again with more columns."""
+
+import codecs
+import csv
+import gzip
+import io
+import logging
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.dtypes import StringDType
+from numpy.typing import NDArray
+
+from vision.errors import InputError
+from vision.tables.numbers import is_missing, is_number
+
+MAX_BYTES = 300_000_000  # after unpacking
+MAX_CELLS = 50_000_000
+MAX_COLUMNS = 100_000
+
+_DELIMITERS = "\t;|,"  # of equally good ones the first wins, as commas may be decimal marks
+_NO_DELIMITER = "\x1f"
+_HEAD_BYTES = 1_000_000
+_HEAD_ROWS = 200
+_CHUNK_CELLS = 100_000
+
+Row = tuple[int, list[str]]  # its line in the file, and its cells
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Table:
+    source: Path
+    names: list[str]
+    cells: NDArray[Any]  # text, rows by columns
+    lines: NDArray[Any]
+    delimiter: str
+    encoding: str
+
+
+def read_table(
+    path: Path, *, encoding: str = "utf-8", delimiter: str | None = None, header: int | None = None
+) -> Table:
+    """Read a delimited file, gzipped or not, leaving out blank rows, titles and closing notes.
+
+    `header` is the line that names the columns, or 0 if none does; by default it is looked for.
+    """
+    data = _read_bytes(path)
+    if codecs.lookup(encoding).name == "utf-8" and data.startswith(codecs.BOM_UTF8):
+        encoding = "utf-8-sig"
+    csv.field_size_limit(MAX_BYTES)
+    try:
+        delimiter = delimiter or _find_delimiter(data[:_HEAD_BYTES].decode(encoding, "ignore"))
+        _check_size(path, data, delimiter)
+        rows = _rows(path, io.TextIOWrapper(io.BytesIO(data), encoding, newline=""), delimiter)
+        names, body = _split_header(path, rows, header, delimiter)
+        cells, lines = _collect(path, body, len(names))
+    except UnicodeError:
+        cause = f"is not {encoding} text; save it as CSV, or name its --encoding"
+        raise InputError(path, f"{cause}, such as gb18030, cp1252 or utf-16") from None
+    return Table(path, names, cells, lines, delimiter, encoding)
+
+
+def write_table(path: Path, table: Table, added: Mapping[str, Sequence[object]]) -> None:
+    """Write the rows in the form they came in, with the `added` columns after them."""
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    delimiter = "," if table.delimiter == _NO_DELIMITER else table.delimiter
+    extra = np.array(list(added.values()), StringDType()).T
+    step = _CHUNK_CELLS // len(table.names) + 1
+    with opener(path, "wt", encoding=table.encoding, newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter)
+        writer.writerows(_defused(np.array([_distinct([*table.names, *added])], StringDType())))
+        for start in range(0, len(extra), step):
+            rows = slice(start, start + step)
+            writer.writerows(_defused(np.hstack([table.cells[rows], extra[rows]])))
+
+
+def _defused(cells: NDArray[Any]) -> list[list[str]]:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    rows = cells.tolist()
+    for row, column in np.argwhere(np.isin(cells.astype("U1"), list("=+-@\t\r"))).tolist():
+        if not is_number(cell := rows[row][column]) and not is_missing(cell):
+            rows[row][column] = f"'{cell}"
+    return rows
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            packed = file.peek(2).startswith(b"\x1f\x8b")
+            data = (gzip.GzipFile(fileobj=file) if packed else file).read(MAX_BYTES + 1)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(path, "the gzip file is damaged or cut off") from None
+    except OSError as error:
+        raise InputError(path, str(error.strerror).lower()) from None
+    if not data:
+        raise InputError(path, "the file is empty")
+    if len(data) > MAX_BYTES:
+        raise InputError(path, f"holds more than {MAX_BYTES // 10**6} MB of text; take a sample")
+    return data
+
+
+def _check_size(path: Path, data: bytes, delimiter: str) -> None:
+    lines = max(data.count(b"\n"), data.count(b"\r"))
+    if lines + data.count(delimiter.encode()) > MAX_CELLS:
+        raise InputError(path, f"has more than {MAX_CELLS:,} cells; take a sample")
+
+
+def _find_delimiter(head: str) -> str:
+    """Return the character that cuts the most rows into the same number of cells."""
+
+    def regularity(delimiter: str) -> float:
+        reader = csv.reader(
+            io.StringIO(head, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
+        rows = list(islice(filter(None, reader), _HEAD_ROWS))
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if delimiter == " " and not all(
+            is_number(cell) for row in rows[1:-1] for cell in row if cell
+        ):
+            return 0
+        return max(widths.values(), default=0) / max(len(rows), 1)
+
+    best = max(_DELIMITERS + " ", key=regularity)
+    return best if regularity(best) >= 0.5 else _NO_DELIMITER
+
+
+def _rows(path: Path, text: io.TextIOBase, delimiter: str) -> Iterator[Row]:
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(path, f'line {line} has a quote (") that is not closed properly') from None
+
+
+def _split_header(
+    path: Path, rows: Iterator[Row], header: int | None, delimiter: str
+) -> tuple[list[str], Iterator[Row]]:
+    head = list(islice(rows, _HEAD_ROWS + (header or 0)))
+    if not head:
+        raise InputError(path, "has no rows")
+    if any("\0" in cell for _, cells in head for cell in cells):
+        raise UnicodeError
+    width = Counter(len(cells) for _, cells in reversed(head)).most_common(1)[0][0]
+    if width > MAX_COLUMNS:
+        raise InputError(path, f"has {width:,} columns; the limit is {MAX_COLUMNS:,}")
+
+    if header:
+        start = sum(line <= header for line, _ in head)
+        if not start or head[start - 1][0] != header:
+            raise InputError(path, f"line {header} is empty, so it cannot be the --header")
+        names = head[start - 1][1]
+    elif header == 0:
+        start, names = 0, []
+    else:
+        start = _first_data_row([cells for _, cells in head], width)
+        # Above the data there may also be a title, notes and a row of units, all less varied.
+        above = [cells for _, cells in reversed(head[:start])]
+        names = max(above, key=lambda cells: len(set(cells) - {""}), default=[])
+        if len(names) == 1 and width == 2 and delimiter == ",":
+            raise InputError(
+                path, "has one name but two cells a row; for decimal commas, pass --delimiter ';'"
+            )
+        if _is_note(names, width):
+            names = []
+        if not names:
+            logger.info("%s: found no header; if it has one, pass --header LINE", path)
+    names = [name.strip() for name in names] + [""] * (width - len(names))
+    names = [name or f"column {at}" for at, name in enumerate(names, 1)]
+    return _distinct(names), chain(head[start:], rows)
+
+
+def _first_data_row(rows: list[list[str]], width: int) -> int:
+    later = [row for row in rows[len(rows) // 2 :] if len(row) == width]
+    numeric = [
+        at for at in range(width) if 2 * sum(is_number(row[at]) for row in later) > len(later)
+    ]
+    for start, row in enumerate(rows):
+        if _is_note(row, width):
+            continue
+        if not numeric:
+            return start + 1
+        cells = [row[at] for at in numeric if at < len(row) and not is_missing(row[at])]
+        if 2 * sum(map(is_number, cells)) > len(cells) or (start and not cells):
+            is_first = all(_is_note(above, width) for above in rows[:start])
+            return start + (is_first and _are_names(cells))
+    return len(rows)
+
+
+def _are_names(cells: list[str]) -> bool:
+    """Whether numbers head their columns: rising years, or a count from 0 as pandas writes it."""
+    if len(cells) < 2 or not all(cell.isdecimal() for cell in cells):
+        return False
+    values = list(map(int, cells))
+    years = all(1800 <= a < b <= 2200 for a, b in pairwise(values))
+    return years or values == list(range(len(values)))
+
+
+def _is_note(cells: list[str], width: int) -> bool:
+    """Whether a row is a line of text, perhaps with the empty cells that a spreadsheet adds."""
+    if width == 1:
+        return len(cells) > 1
+    return 2 * len(cells) <= width or not (any(cells[1:]) or is_number(cells[0]))
+
+
+def _collect(path: Path, rows: Iterator[Row], width: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Pack the rows a chunk at a time, since Python's strings take four times the memory."""
+    cells, lines = [], []
+    while chunk := list(islice(rows, _CHUNK_CELLS // width + 1)):
+        for line, row in chunk:
+            if len(row) != width:
+                if "".join(row[width:]).strip():
+                    raise InputError(
+                        path,
+                        f"line {line} has {len(row)} cells, not {width}; quote cells that hold "
+                        "the delimiter, or pass --delimiter or --header",
+                    )
+                row[:] = row[:width] + [""] * (width - len(row))
+        cells.append(np.array([row for _, row in chunk], StringDType()))
+        lines.append(np.array([line for line, _ in chunk]))
+        if len(cells) * _CHUNK_CELLS > 2 * MAX_CELLS:
+            raise InputError(path, f"has more than {MAX_CELLS:,} cells; take a sample")
+    if not cells:
+        raise InputError(path, "has a header but no rows")
+    table = np.concatenate(cells)
+    stop = len(table)
+    while stop > 1 and width > 1 and _is_note(table[stop - 1].tolist(), width):
+        stop -= 1
+    return table[:stop], np.concatenate(lines)[:stop]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    taken: dict[str, None] = {}
+    copies: Counter[str] = Counter()
+    for name in names:
+        candidate = name
+        while candidate in taken:
+            copies[name] += 1
+            candidate = f"{name}_{copies[name] + 1}"
+        taken[candidate] = None
+    return list(taken)

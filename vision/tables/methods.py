@@ -1,0 +1,95 @@
+"""Run a clustering method by its name on a table's features."""
+
+import logging
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import clustering
+from clustering.selection import suggest_n_clusters
+from vision.tables import METHODS
+from vision.tables.features import Features
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Clusters:
+    method: str
+    model: Any
+    members: list[NDArray[Any]]  # each cluster's row numbers
+    labels: NDArray[Any] | None = None  # -1 for noise; biclusters overlap, and have none
+    suggested: bool = False
+    row_notes: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+
+def make_model(method: str, n_clusters: int | None, settings: Mapping[str, Any], seed: int) -> Any:
+    """Return the method's estimator, or raise a `ValueError` for a setting that it lacks."""
+    model = getattr(clustering, METHODS[method])()
+    offered = model.get_params()
+    if n_clusters is not None and "n_clusters" not in offered:
+        raise ValueError(f"{method} finds the number of clusters itself, so it takes no -k")
+    if unknown := settings.keys() - offered.keys():
+        raise ValueError(f"{method} has no setting {min(unknown)!r}; it has {', '.join(offered)}")
+    if n_clusters is not None:
+        model.n_clusters = n_clusters
+    defaults = {"random_state": seed, "eps": "auto"}
+    model.set_params(**{k: v for k, v in defaults.items() if k in offered} | dict(settings))
+    model.check_parameters()
+    if (
+        "n_clusters" in offered.keys() - settings.keys()
+        and not n_clusters
+        and method != "bicluster"
+    ):
+        model.n_clusters = None  # `find_clusters` suggests one, unless the estimator does
+    return model
+
+
+def find_clusters(method: str, model: Any, features: Features, classes: Any = None) -> Clusters:
+    """Fit the model. Clusters are numbered from 0, largest first."""
+    suggested = getattr(model, "n_clusters", 0) is None
+    if suggested and type(model)().n_clusters is not None:
+        model.n_clusters = suggest_n_clusters(features.points)
+    if (getattr(model, "n_clusters", 0) or 0) > features.n_rows and method != "bicluster":
+        raise ValueError(f"has {features.n_rows} rows, too few for {model.n_clusters} clusters")
+    if method == "weighted-kmeans" and classes is None and model.feature_weights is None:
+        raise ValueError("weighted-kmeans learns from known classes; name them with --labels")
+    rows = _rows_for(method, model, features)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model.fit(rows, classes)
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        logger.warning("%s", message)
+    if method == "bicluster":
+        return Clusters(method, model, [np.flatnonzero(mask) for mask in model.rows_])
+
+    sizes = np.bincount(model.labels_ + 1)[1:]
+    ranks = np.argsort(np.argsort(-sizes, kind="stable"))
+    labels = np.append(ranks, -1)[model.labels_]
+    members = np.split(np.argsort(labels, kind="stable"), np.bincount(labels + 1).cumsum())[1:-1]
+    notes = {}
+    if hasattr(model, "membership_"):
+        notes["membership"] = model.membership_.max(axis=1).round(3)
+        if (
+            model.membership_.shape[1] > 1
+            and notes["membership"].mean() < 1.1 / model.membership_.shape[1]
+        ):
+            logger.warning("every row belongs to every cluster about equally; try --set m=1.1")
+    if hasattr(model, "anomalies_"):
+        notes["anomaly"] = model.anomalies_.astype(int)
+    return Clusters(method, model, members, labels, suggested, notes)
+
+
+def _rows_for(method: str, model: Any, features: Features) -> Any:
+    if method == "kprototypes":
+        rows, model.categorical = features.with_codes()
+        return rows
+    if method in ("genetic-kmeans", "hierarchical-kmeans"):
+        return features.documents()
+    if method == "bicluster" and not (features.is_numeric and len(features.number_names) > 1):
+        raise ValueError("bicluster needs two or more columns, all numbers; choose with --columns")
+    return features.points
