@@ -1,6 +1,6 @@
 """Turn an open container, file or stream, into packets with true times."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 
@@ -29,11 +29,17 @@ class UnusableVideo(Exception):
 class Demuxer:
     """Iterates over the packets of the main video stream and its sound, from the first keyframe.
 
-    `fps` replaces the stream's own stamps. A gap of over `max_gap_s` counts as a jump of the clock.
+    A steady `fps`, or a `clock` that is read as each picture arrives, replaces the stream's own
+    stamps. A gap of over `max_gap_s` in those counts as a jump.
     """
 
     def __init__(
-        self, container: InputContainer, *, max_gap_s: float, fps: float | None = None
+        self,
+        container: InputContainer,
+        *,
+        max_gap_s: float,
+        fps: float | None = None,
+        clock: Callable[[], float] | None = None,
     ) -> None:
         videos = [
             stream
@@ -48,8 +54,11 @@ class Demuxer:
         self.lost_s = 0.0
         self.lost_frames = 0
         self.damaged = False
+        self.jumped = False
+        """The stamps jumped, so the stated duration means nothing."""
         self._container = container
         self._fps = fps
+        self._clock = clock
         self._max_gap_s = max_gap_s
         self._rate = fps or float(self.video.guessed_rate or ASSUMED_FPS)
         self._track: VideoTrack | None = None
@@ -84,6 +93,8 @@ class Demuxer:
                         yield raw
                 return
             except av.InvalidDataError:
+                if self._container.read_timeout:  # a silent RTSP camera gives this error too
+                    raise
                 # Most demuxers find the next packet when asked again.
                 errors += 1
                 self.damaged = True
@@ -91,10 +102,15 @@ class Demuxer:
     def _picture(self, raw: av.Packet, timeline: Timeline) -> Packet | None:
         pts, dts = (None, None) if self._fps else (_seconds(raw, raw.pts), _seconds(raw, raw.dts))
         duration = _seconds(raw, raw.duration) if pts is not None else None
+        if self._clock:
+            pts = dts = self._clock()
+            duration = None
         if dts is None and pts is not None and (delay := self.video.codec_context.reorder_depth):
             # Matroska leaves out the decoding stamps of the first reordered pictures.
             dts = timeline.next_stamp() if self.duration else pts - delay * timeline.step_s
+        offset = timeline.offset
         time, decode_time = timeline.place(pts, dts)
+        self.jumped |= offset not in (None, timeline.offset)
         if not duration or not 0 < duration <= self._max_gap_s:
             duration = timeline.step_s
         if (hole_s := decode_time - self.duration) > max(_HOLE_S, 3 * timeline.step_s):

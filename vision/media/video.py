@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -10,7 +11,7 @@ import av
 
 from vision.batch import check_readable
 from vision.errors import InputError
-from vision.media.demux import Demuxer, UnusableVideo
+from vision.media.demux import ASSUMED_FPS, Demuxer, UnusableVideo
 from vision.media.frames import Sampler, Scaler, SizeRule
 from vision.media.packets import Backlog, Packet
 from vision.records import Picture
@@ -23,6 +24,8 @@ VIDEO_SUFFIXES = frozenset(_SUFFIXES.split())
 
 # Time-lapse files have long gaps; a longer one is a clock that was set.
 _MAX_GAP_S = 60.0
+_MAX_OVERSTATED_S = 1.5
+_UNSET_CLOCK_YEAR = 2000
 # Playlists, which could name other files and hosts, are left out.
 _FORMATS = (
     "asf,avi,dhav,flv,gif,h264,hevc,jpeg_pipe,m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,"
@@ -38,6 +41,7 @@ class VideoFile:
 
     def __init__(self, path: str | PathLike[str], *, fps: float | None = None) -> None:
         self.path = Path(path)
+        self._fps = fps
         check_readable(self.path)
         try:
             self.container = av.open(
@@ -74,7 +78,55 @@ class VideoFile:
             return None
         if video.duration:
             return float(video.duration * video.time_base)
-        return self.container.duration / av.time_base if self.container.duration else None
+        if not self.container.duration:
+            return None
+        # Matroska states when it ends, however late it starts.
+        late = self.container.start_time if "matroska" in self.container.format.name else 0
+        return max(self.container.duration - (late or 0), 0) / av.time_base or None
+
+    @property
+    def stated_start_time(self) -> float | None:
+        """The time of day of the first picture, in seconds since 1970, if the file holds it."""
+        if self.container.format.name == "dhav" and self.container.start_time:
+            # Dahua stamps its pictures with the local time, written as if it were UTC.
+            stamp = datetime.fromtimestamp(self.container.start_time / av.time_base, UTC)
+            return stamp.replace(tzinfo=None).timestamp()
+        tags = {key.lower(): value for key, value in self.container.metadata.items()}
+        try:
+            created = datetime.fromisoformat(tags["creation_time"])
+        except (KeyError, ValueError):
+            return None
+        return created.timestamp() if created.year > _UNSET_CLOCK_YEAR else None
+
+    @property
+    def assumed_fps(self) -> float | None:
+        """The frame rate that times rest on, if neither the file nor the caller gave one."""
+        is_raw = self.container.format.name in ("h264", "hevc", "jpeg_pipe", "mjpeg")
+        stated = self._fps or (
+            self.demuxer.video.codec_context.framerate and "jpeg" not in self.container.format.name
+        )
+        return ASSUMED_FPS if is_raw and not stated else None
+
+    def coverage(self, damaged_frames: int, damaged_s: float) -> tuple[float, float, str | None]:
+        """After reading: the duration, the seconds that were whole, and why they differ, if so.
+
+        The arguments count what the decoder found damaged.
+        """
+        demuxer = self.demuxer
+        duration, problems = demuxer.duration, []
+        stated = None if self._fps else self.stated_duration
+        # Sound may outlast the pictures a little, and a jump of the clock is no missing footage.
+        if stated and stated > duration + _MAX_OVERSTATED_S and not demuxer.jumped:
+            duration = stated
+            problems.append("it ends early")
+        if frames := demuxer.lost_frames + damaged_frames:
+            problems.append(f"{frames} damaged frame{'s' * (frames > 1)} skipped")
+        elif demuxer.lost_s:
+            problems.append("pictures are missing")
+        elif demuxer.damaged and not problems:
+            problems.append("some of its data is damaged")
+        covered = max(demuxer.duration - demuxer.lost_s - damaged_s, 0)
+        return duration, covered, "; ".join(problems) or None
 
     def tail(self, seconds: float) -> list[Packet]:
         """Return at least the last `seconds`, from a keyframe, timed so that they end at zero."""

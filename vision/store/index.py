@@ -16,6 +16,7 @@ SCHEMA_VERSION = 1
 
 _APPLICATION_ID = int.from_bytes(b"kvis")
 _LOCK_TIMEOUT_S = 10.0
+_MAX_IDLE_JOURNAL_BYTES = 4 * 2**20
 
 
 class StoreError(KvisionError):
@@ -88,6 +89,8 @@ class Index:
         if version > SCHEMA_VERSION:
             raise StoreError(f"{self.folder}: made by a newer kvision; upgrade to open it")
         self._connection.execute("PRAGMA foreign_keys = ON")
+        self._connection.execute("PRAGMA secure_delete = ON")  # plates are personal data
+        self._connection.execute(f"PRAGMA journal_size_limit = {_MAX_IDLE_JOURNAL_BYTES}")
 
     def _is_empty(self) -> bool:
         return not self.query("SELECT 1 FROM sqlite_schema LIMIT 1")

@@ -80,6 +80,10 @@ class Entry:
             )
         self._stem = event_stem(camera, event.kind, start, self.id)
 
+    @property
+    def thumbnail(self) -> Path | None:
+        return self._store.folder / self._thumbnail if self._thumbnail else None
+
     def create_clip(self) -> Path:
         """Return an empty file for the clip, which is listed once `save` says that it plays."""
         self._clip = self._create(".mp4")

@@ -1,0 +1,65 @@
+"""The options that `tag` and `watch` share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from vision.errors import KvisionError
+
+if TYPE_CHECKING:
+    from vision.recorder.config import Config
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_PATH = click.Path(path_type=Path)
+_OPTIONS = (
+    click.option("--store", type=_PATH, metavar="DIR", help="Keep clips and their index here."),
+    click.option("--config", type=_PATH, metavar="FILE", help="A TOML file of cameras and alerts."),
+    click.option("--region", help="The plates to expect: auto, cn, eu, us, br or a country code."),
+    click.option("--no-plates", is_flag=True, help="Find events only."),
+    click.option("--plate-models", type=_PATH, metavar="DIR", help="From `kvision train plates`."),
+    click.option("--prototypes", type=_PATH, help="From `kvision train events`."),
+)
+
+
+def recording_options(command: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def configure(
+    config: Path | None, no_plates: bool, **options: Any
+) -> tuple["Config", dict[str, Any]]:
+    """Return the checked configuration, and the settings by which the options override it."""
+    import cv2
+
+    from vision.recorder.analyser import check_settings
+    from vision.recorder.config import load_config
+
+    cv2.setNumThreads(1)  # the pictures are small, and the cores busy with other files or cameras
+    options["plates"] = False if no_plates else None
+    with wrong_usage():
+        loaded = load_config(config)
+        check_settings(loaded.settings(None, **options))
+    return loaded, options
+
+
+@contextmanager
+def wrong_usage() -> Iterator[None]:
+    """Report a mistake in the options or the configuration in one line, with exit code 2."""
+    try:
+        yield
+    except KvisionError as error:
+        click.echo(f"kvision: {error}", err=True)
+        raise click.exceptions.Exit(2) from None
+
+
+def duration_text(seconds: float) -> str:
+    """Format as 1:02:03.4, or 2:03.4 under an hour."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{hours}:{tenths / 10:04.1f}"

@@ -1,0 +1,210 @@
+"""Packets in, news of events out: decoding, detection and plate reading for one camera."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from vision.events import (
+    MAX_LOOKBACK_S,
+    SAMPLE_INTERVAL_S,
+    EventDetector,
+    Observation,
+    analysis_size,
+)
+from vision.media.frames import Frame, Sampler, Scaler
+from vision.media.packets import Packet
+from vision.plates.tracking import Parking, Sighting
+from vision.recorder.ledger import Change, Ledger
+from vision.recorder.scout import PlateScout, plate_reader
+from vision.recorder.settings import Settings
+from vision.recorder.skipping import QuietSkipper
+from vision.records import Event
+
+_MASK_SIDE = 512
+_THUMBNAIL_SIDE = 480
+# Behind by the first, samples are decoded but seldom analysed. Behind by the second, only
+# keyframes are decoded.
+_THIN_LAG_S = 0.4
+_KEYFRAME_LAG_S = 2.0
+_MAX_UNANALYSED_S = 2.0
+
+
+def check_settings(settings: Settings) -> None:
+    """Raise a `KvisionError` now for a region or a model that would fail later."""
+    EventDetector(prototypes=settings.prototypes)
+    if settings.plates:
+        plate_reader(settings.region, settings.plate_models)
+
+
+class Analyser:
+    """Follows one unbroken run of packets.
+
+    `lag_s` tells how far behind a live camera the work is. `parking` and `detector` carry
+    knowledge over from an earlier run of the same camera. `on_sighting` hears of every vehicle
+    whose track has closed, parked ones included.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        thumbnails: bool = False,
+        skip_quiet: bool = False,
+        threads: int = 1,
+        lag_s: Callable[[], float] = float,
+        parking: Parking | None = None,
+        detector: EventDetector | None = None,
+        on_sighting: Callable[[Sighting], object] = lambda sighting: None,
+    ) -> None:
+        self.sampler = Sampler(SAMPLE_INTERVAL_S, threads=threads)
+        self.latest: Frame | None = None
+        self.skipped_frames = 0
+        self._settings = settings
+        self._watched = _watched_mask(settings)
+        self.detector = detector or self._new_detector()
+        self._small = Scaler(analysis_size)
+        self._thumbnail = Scaler(_thumbnail_size) if thumbnails else None
+        self._source: Sampler | QuietSkipper = self.sampler
+        if skip_quiet:
+            self._source = QuietSkipper(self.sampler, self._small, self._is_quiet_since)
+        self._scout = None
+        if settings.plates:
+            self._scout = PlateScout(settings, self._watched, parking or Parking())
+        self._lag_s = lag_s
+        self._on_sighting = on_sighting
+        self._ledger = Ledger()
+        self._awaits_keyframe = True
+        self._quiet_from = math.inf
+        self._event_bytes = 0
+        self._showiest: tuple[float, Frame] | None = None
+
+    @property
+    def open_event(self) -> Event | None:
+        return self._ledger.open
+
+    def feed(self, packet: Packet) -> list[Change]:
+        self._event_bytes += len(packet.data)
+        if not packet.is_video:
+            return []
+        if packet.keyframe:
+            self._awaits_keyframe = False
+        elif self._awaits_keyframe or self._lag_s() > _KEYFRAME_LAG_S:
+            self.skipped_frames += 1
+            was_decoding, self._awaits_keyframe = not self._awaits_keyframe, True
+            return self._analyse(self.sampler.drain()) if was_decoding else []
+        return self._analyse(self._source.feed(packet))
+
+    def drain(self) -> list[Change]:
+        """Analyse all that has been fed. The next packet must be a keyframe."""
+        return self._analyse(self._source.drain())
+
+    def finish(self) -> list[Change]:
+        changes = self.drain()
+        return changes + self._illustrated(self._end(self.detector.finish(), everything=True))
+
+    def _analyse(self, frames: Iterable[Frame]) -> list[Change]:
+        changes = []
+        for frame in frames:
+            recent = self.latest and frame.time - self.latest.time < _MAX_UNANALYSED_S
+            if recent and self._lag_s() > _THIN_LAG_S:
+                self.skipped_frames += 1
+            else:
+                changes += self._illustrated(self._step(frame))
+        return changes
+
+    def _step(self, frame: Frame) -> Iterator[Change]:
+        previous = self.latest
+        if previous and previous.size != frame.size:
+            yield from self._end(self.detector.finish(), everything=True)
+            self.detector = self._new_detector()
+        self.latest = frame
+        observation = self.detector.update(frame.time, self._small(frame))
+        self._quiet_from = min(self._quiet_from, frame.time) if observation.quiet else math.inf
+        if observation.ended:
+            yield from self._end(observation.ended)
+        self._consider_for_thumbnail(frame, observation)
+        if observation.current:
+            yield from self._ledger.follow(observation.current)
+            if previous and (split_time := self._split_time(previous, frame)) is not None:
+                yield from self._ledger.split(split_time)
+        if self._scout:
+            yield from self._note(self._scout.update(frame, observation))
+            overdue = any(frame.time - v.start > MAX_LOOKBACK_S / 2 for v in self._ledger.waiting)
+            if observation.quiet or overdue:
+                yield from self._end((), everything=True)
+
+    def _split_time(self, previous: Frame, frame: Frame) -> float | None:
+        event = self._ledger.open
+        if event is None or event.kind != "motion":
+            return None
+        if frame.track != previous.track:  # one clip cannot hold both
+            return frame.time
+        too_long = event.end - event.start >= self._settings.max_clip_s
+        too_large = self._event_bytes >= self._settings.max_clip_bytes
+        # Only while something moves, or the rest would be an event in which nothing does.
+        return event.end if (too_long or too_large) and event.end >= previous.time else None
+
+    def _end(self, events: Iterable[Event], *, everything: bool = False) -> Iterator[Change]:
+        if self._scout:
+            yield from self._note(self._scout.finish())
+        for event in events:
+            yield from self._ledger.end(event)
+        if everything and (vehicles := self._ledger.waiting):
+            # A plate that moved is motion, even if the detector did not think it enough.
+            start, end = min(v.start for v in vehicles), max(v.end for v in vehicles)
+            confidence = max(vehicle.plate.confidence for vehicle in vehicles)
+            yield from self._ledger.end(Event("motion", start, end, confidence))
+
+    def _note(self, sightings: list[Sighting]) -> Iterator[Change]:
+        for sighting in sightings:
+            if sighting.closed:
+                self._on_sighting(sighting)
+            if sighting.is_new:
+                yield from self._ledger.add(sighting.key, sighting.vehicle)
+
+    def _consider_for_thumbnail(self, frame: Frame, observation: Observation) -> None:
+        """Keep the frame in which most moves; for tampering, the first that shows it for sure."""
+        showiness = sum(width * height for _, _, width, height in observation.moving)
+        if observation.current and observation.current.kind != "motion":
+            showiness = math.inf
+        if observation.quiet or self._showiest is None or showiness > self._showiest[0]:
+            self._showiest = (showiness, frame)
+
+    def _illustrated(self, changes: Iterable[Change]) -> list[Change]:
+        illustrated = []
+        for change in changes:
+            frame = self._showiest[1] if self._showiest else self.latest
+            if change.state in ("start", "end") and self._thumbnail and frame:
+                from vision.media.pictures import encode_jpeg  # spares other runs loading Pillow
+
+                change = replace(change, thumbnail=encode_jpeg(self._thumbnail(frame)))
+            if change.state == "start":
+                self._event_bytes = 0
+            elif change.state == "end":
+                self._showiest = None
+            illustrated.append(change)
+        return illustrated
+
+    def _is_quiet_since(self, time_s: float) -> bool:
+        return self._quiet_from <= time_s + SAMPLE_INTERVAL_S
+
+    def _new_detector(self) -> EventDetector:
+        return EventDetector(watched=self._watched, prototypes=self._settings.prototypes)
+
+
+def _watched_mask(settings: Settings) -> np.ndarray | None:
+    if not (settings.watch or settings.ignore):
+        return None
+    mask = np.full((_MASK_SIDE, _MASK_SIDE), not settings.watch, np.uint8)
+    for polygons, value in ((settings.watch, 1), (settings.ignore, 0)):
+        for polygon in polygons:
+            cv2.fillPoly(mask, [np.rint(np.array(polygon) * _MASK_SIDE).astype(np.int32)], value)
+    return mask.astype(bool)
+
+
+def _thumbnail_size(width: int, height: int) -> tuple[int, int]:
+    scale = min(_THUMBNAIL_SIDE / max(width, height), 1)
+    return max(round(width * scale), 1), max(round(height * scale), 1)

@@ -1,0 +1,71 @@
+"""What a recorder tells the world, and its form in JSON."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vision.records import Event, Vehicle
+from vision.store.files import local_time
+from vision.store.matching import KnownPlates
+
+
+class Watchlist:
+    """Known plates, as people type them, with a label for each."""
+
+    def __init__(self, labels: Mapping[str, str], *, exact: bool = False) -> None:
+        self._labels = labels
+        self._known = KnownPlates(labels, exact=exact)
+
+    def match(self, text: str) -> dict[str, Any] | None:
+        if (found := self._known.match(text)) is None:
+            return None
+        return {
+            "plate": found.entry,
+            "label": self._labels[found.entry],
+            "distance": found.distance,
+        }
+
+
+def vehicle_record(vehicle: Vehicle, known: Watchlist) -> dict[str, Any]:
+    return {
+        "text": vehicle.plate.text,
+        "confidence": round(vehicle.plate.confidence, 3),
+        "direction": vehicle.direction,
+        "known": known.match(vehicle.plate.text),
+    }
+
+
+def iso_time(epoch_s: float) -> str:
+    return local_time(epoch_s).isoformat(timespec="milliseconds")
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """An event has started, has a new plate, or has ended and its clip is closed."""
+
+    camera: str
+    state: str
+    event: Event
+    origin: float
+    """The event's times are seconds after this, which is seconds since 1970."""
+    event_id: int | None = None
+    thumbnail: Path | None = None
+    vehicle: Vehicle | None = None
+    """The one that a "plate" notice is about."""
+
+    def record(self, known: Watchlist) -> dict[str, Any]:
+        event = self.event
+        return {
+            "id": self.event_id,
+            "camera": self.camera,
+            "kind": event.kind,
+            "state": self.state,
+            "start": iso_time(self.origin + event.start),
+            "end": iso_time(self.origin + event.end) if self.state == "end" else None,
+            "confidence": round(event.confidence, 3),
+            "plate": vehicle_record(self.vehicle, known) if self.vehicle else None,
+            "plates": [vehicle_record(vehicle, known) for vehicle in event.plates],
+            "clip": event.clip and str(event.clip),
+            "thumbnail": self.thumbnail and str(self.thumbnail),
+        }

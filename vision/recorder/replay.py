@@ -1,0 +1,104 @@
+"""Store a scanned file's events, by running its packets through the recorder once more.
+
+That takes a hundredth of the scan's time, and lets one process do all the writing.
+"""
+
+import itertools
+from collections import deque
+from collections.abc import Generator, Iterable
+from contextlib import closing
+
+from vision.errors import InputError
+from vision.media.encoding import storable
+from vision.media.packets import Packet
+from vision.media.video import VideoFile
+from vision.recorder.ledger import Change
+from vision.recorder.loop import Recorder
+from vision.recorder.notices import Notice
+from vision.recorder.scanning import tail_of
+from vision.recorder.settings import Settings
+from vision.recorder.stitching import Part
+from vision.records import Event
+from vision.store.index import StoreError
+from vision.store.recordings import begin_recording, finish_recording
+from vision.store.writing import Store, Tally
+
+
+class _Replay:
+    """A judge that knows the events already."""
+
+    def __init__(self, ends: Iterable[Change]) -> None:
+        self._ends = deque(ends)
+
+    def feed(self, packet: Packet) -> list[Change]:
+        return self._until(packet.time) if packet.is_video else []
+
+    def finish(self) -> list[Change]:
+        return self._until(float("inf"))
+
+    def _until(self, time_s: float) -> list[Change]:
+        changes = []
+        while self._ends and self._ends[0].event.start <= time_s + 1e-5:
+            end = self._ends.popleft()
+            changes += [Change("start", end.event), end]
+        return changes
+
+
+def keep(
+    part: Part, settings: Settings, store: Store | None, fps: float | None
+) -> tuple[tuple[Event, ...], Tally, str | None]:
+    """Return the events with their clips, what was kept, and why not everything was, if so."""
+    recording, scan = part.recording, part.scan
+    notices: list[Notice] = []
+    recording_id = problem = None
+    try:
+        if store:
+            recording_id = begin_recording(
+                store, recording.identity, recording.path, recording.camera, recording.start_time
+            )
+    except StoreError as error:
+        store, problem = None, str(error)
+    recorder = Recorder(
+        recording.camera,
+        settings,
+        store,
+        notices.append,
+        origin=recording.start_time,
+        recording_id=recording_id,
+    )
+    if scan.events:
+        last = max(settings.clip_end(change.event) for change in scan.events)
+        with closing(_packets(part, settings, fps, recorder)) as packets:
+            needed = itertools.takewhile(lambda p: not p.is_video or p.decode_time <= last, packets)
+            recorder.run(storable(needed) if store else needed, _Replay(scan.events))
+    kept = recorder.tally
+    tally = Tally(scan.duration, kept.kept_s, recording.size, kept.kept_bytes)
+    if store and recording_id and not recorder.problem:
+        with recorder.surviving():
+            finish_recording(
+                store,
+                recording_id,
+                recording.version,
+                tally,
+                covered_s=scan.covered,
+                problem=scan.problem,
+            )
+    ended = sorted((n.event for n in notices if n.state == "end"), key=lambda event: event.start)
+    return tuple(ended), tally, problem or recorder.problem
+
+
+def _packets(
+    part: Part, settings: Settings, fps: float | None, recorder: Recorder
+) -> Generator[Packet, None, None]:
+    """The file's packets, with its neighbours' for the clips that reach into them."""
+    if part.previous and part.scan.events[0].event.start < settings.pre_roll_s:
+        yield from tail_of(part.previous, settings.pre_roll_s, fps)
+    offset = 0.0
+    following: Part | None = part
+    try:
+        while following:
+            with VideoFile(following.recording.path, fps=fps) as video:
+                yield from (packet.shifted(offset) for packet in video)
+            offset, following = offset + following.scan.duration, following.following
+    except InputError as error:  # it has gone since it was scanned
+        recorder.problem = str(error)

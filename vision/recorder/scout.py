@@ -1,0 +1,130 @@
+"""Decide where in which frames plates are read, and hand the reads to the tracker."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from vision.events import Observation
+from vision.media.frames import Frame, Scaler
+from vision.plates import PlateReader
+from vision.plates.tracking import MIN_READ_CONFIDENCE, Parking, PlateTracker, Sighting
+from vision.recorder.settings import Settings
+from vision.records import Box, Picture, Plate
+
+# Reading costs by the pixel. A passing car is read in every sample, out of the saved-up allowance;
+# a view that is busy all over is read less often, so that it never costs much more than decoding.
+_PIXELS_PER_S = 3_500_000
+_SAVED_PIXELS = 25_000_000
+_MAX_PAUSE_S = 1.0
+# A flat-coloured car moves only at its edges, and its plate lies some way inside them.
+_MOTION_MARGIN = 0.06
+_MIN_PLATE_WIDTH = 40
+_EARLIER_S = 4.0
+
+
+@cache
+def plate_reader(region: str, models: Path | None) -> PlateReader:
+    """One reader serves all cameras and files of a process."""
+    return PlateReader(region=region, models=models, min_confidence=MIN_READ_CONFIDENCE)
+
+
+class PlateScout:
+    """Reads plates where something moves, and where one that was just read should be now."""
+
+    def __init__(self, settings: Settings, watched: np.ndarray | None, parking: Parking) -> None:
+        self._reader = plate_reader(settings.region, settings.plate_models)
+        self._watched = watched
+        self._tracker = PlateTracker(parking)
+        self._full_size = Scaler()
+        self._allowance = float(_SAVED_PIXELS)
+        self._time = self._read_time = 0.0
+        self._earlier: deque[Frame] = deque(maxlen=2)
+        self._last_quiet: Frame | None = None
+
+    def update(self, frame: Frame, observation: Observation) -> list[Sighting]:
+        saved = self._allowance + (frame.time - self._time) * _PIXELS_PER_S
+        self._allowance, self._time = min(saved, _SAVED_PIXELS), frame.time
+        if not self._earlier or frame.time - self._earlier[-1].time >= _EARLIER_S:
+            self._earlier.append(frame)
+        if observation.quiet:
+            self._last_quiet = frame
+        areas = self._areas(frame, observation)
+        cost = sum(width * height for _, _, width, height in areas)
+        if not areas or (cost > self._allowance and frame.time - self._read_time < _MAX_PAUSE_S):
+            return self._tracker.expire(frame.time)
+        self._allowance, self._read_time = max(self._allowance - cost, 0), frame.time
+        picture = self._full_size(frame)
+        plates = [plate for area in areas for plate in self._read(picture, area)]
+        return self._tracker.update(frame.time, plates, picture, self._earlier_pictures)
+
+    def finish(self) -> list[Sighting]:
+        return self._tracker.finish()
+
+    def _earlier_pictures(self) -> list[Picture]:
+        frames = {frame.time: frame for frame in (self._last_quiet, self._earlier[0]) if frame}
+        scale = Scaler()
+        return [scale(frame) for frame in frames.values()]
+
+    def _areas(self, frame: Frame, observation: Observation) -> list[Box]:
+        width, height = frame.size
+        margin = _MOTION_MARGIN * max(width, height)
+        areas = [
+            _grown((x * width, y * height, w * width, h * height), margin, frame.size)
+            for x, y, w, h in observation.moving
+            if max(w * width, h * height) >= _MIN_PLATE_WIDTH
+        ]
+        areas += [_grown(b, b[2], frame.size) for b in self._tracker.expected_boxes(frame.time)]
+        return _merged([area for area in areas if min(area[2:]) >= _MIN_PLATE_WIDTH])
+
+    def _read(self, picture: Picture, area: Box) -> list[Plate]:
+        left, top, width, height = area
+        plates = []
+        for plate in self._reader.read(picture[top : top + height, left : left + width]):
+            x, y, plate_width, plate_height = plate.box
+            # Half a plate reads as a whole, shorter one.
+            if min(x, width - x - plate_width) < 0.04 * plate_width:
+                continue
+            box = (left + x, top + y, plate_width, plate_height)
+            if self._is_watched(box, picture):
+                corners = tuple((left + x, top + y) for x, y in plate.corners)
+                plates.append(replace(plate, box=box, corners=corners))
+        return plates
+
+    def _is_watched(self, box: Box, picture: Picture) -> bool:
+        if self._watched is None:
+            return True
+        centre = np.array([box[1] + box[3] / 2, box[0] + box[2] / 2]) / picture.shape[:2]
+        row, column = (centre.clip(0, 0.999) * self._watched.shape).astype(int)
+        return bool(self._watched[row, column])
+
+
+def _grown(box: Sequence[float], margin: float, size: tuple[int, int]) -> Box:
+    x, y, width, height = box
+    left, top = max(round(x - margin), 0), max(round(y - margin), 0)
+    right = min(round(x + width + margin), size[0])
+    bottom = min(round(y + height + margin), size[1])
+    return left, top, right - left, bottom - top
+
+
+def _merged(boxes: list[Box]) -> list[Box]:
+    """Replace boxes that overlap by the box around them, until none do."""
+    apart: list[Box] = []
+    while boxes:
+        x, y, width, height = box = boxes.pop()
+        for other in apart:
+            left, top = min(x, other[0]), min(y, other[1])
+            right, bottom = (
+                max(x + width, other[0] + other[2]),
+                max(y + height, other[1] + other[3]),
+            )
+            if right - left < width + other[2] and bottom - top < height + other[3]:
+                apart.remove(other)
+                boxes.append((left, top, right - left, bottom - top))
+                break
+        else:
+            apart.append(box)
+    return apart

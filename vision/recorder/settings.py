@@ -1,0 +1,33 @@
+"""How one camera's footage is analysed and cut."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from vision.records import Event
+
+Polygon: TypeAlias = tuple[tuple[float, float], ...]
+"""Corners as shares of the upright picture's width and height, from its top left."""
+
+# After this much, a covered or blurred view shows nothing new.
+_TAMPER_CLIP_S = 10.0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    plates: bool = True
+    region: str = "auto"
+    plate_models: Path | None = None
+    prototypes: Path | None = None
+    watch: tuple[Polygon, ...] = ()
+    """If there are any, all that lies outside them is ignored."""
+    ignore: tuple[Polygon, ...] = ()
+    pre_roll_s: float = 2.0
+    post_roll_s: float = 2.0
+    max_clip_s: float = 300.0
+    """Motion that lasts longer, or takes more bytes, goes on as a new event."""
+    max_clip_bytes: int = 2**30
+
+    def clip_end(self, event: Event) -> float:
+        end = event.end + self.post_roll_s
+        return end if event.kind == "motion" else min(end, event.start + _TAMPER_CLIP_S)
