@@ -133,8 +133,8 @@ def search(
     --------
     >>> events = search("store", plate="ab12 c?e", since="yesterday")  # doctest: +SKIP
     """
-    if limit is not None and limit < 0:
-        raise QueryError(f"the limit is {limit}; expected 0 or more, or None for all events")
+    if limit is not None and limit < 1:
+        raise QueryError(f"the limit is {limit}; expected 1 or more, or None for all events")
     filters = Filters.typed(plate=plate, kind=kind, camera=camera, since=since, until=until)
     with Index(store) as index:
         return list(oldest_first(index, filters, select(index, filters, limit=limit)))
