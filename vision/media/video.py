@@ -123,7 +123,7 @@ class VideoFile:
             problems.append(f"{frames} damaged frame{'s' * (frames > 1)} skipped")
         elif demuxer.lost_s:
             problems.append("pictures are missing")
-        elif demuxer.damaged and not problems:
+        elif demuxer.damaged and not (problems or demuxer.jumped):  # joined files look damaged
             problems.append("some of its data is damaged")
         covered = max(demuxer.duration - demuxer.lost_s - damaged_s, 0)
         return duration, covered, "; ".join(problems) or None

@@ -16,6 +16,7 @@ from vision.events import (
 )
 from vision.media.frames import Frame, Sampler, Scaler
 from vision.media.packets import Packet
+from vision.plates.formats import select_regions
 from vision.plates.tracking import Parking, Sighting
 from vision.recorder.ledger import Change, Ledger
 from vision.recorder.scout import PlateScout, plate_reader
@@ -36,6 +37,8 @@ def check_settings(settings: Settings) -> None:
     """Raise a `KvisionError` now for a region or a model that would fail later."""
     EventDetector(prototypes=settings.prototypes)
     if settings.plates:
+        select_regions(settings.region)
+    if settings.plates and settings.plate_models:
         plate_reader(settings.region, settings.plate_models)
 
 

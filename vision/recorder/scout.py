@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vision.events import Observation
 from vision.media.frames import Frame, Scaler
-from vision.plates import PlateReader
 from vision.plates.tracking import MIN_READ_CONFIDENCE, Parking, PlateTracker, Sighting
 from vision.recorder.settings import Settings
 from vision.records import Box, Picture, Plate
+
+if TYPE_CHECKING:
+    from vision.plates import PlateReader
 
 # Reading costs by the pixel. A passing car is read in every sample, out of the saved-up allowance;
 # a view that is busy all over is read less often, so that it never costs much more than decoding.
@@ -27,8 +30,10 @@ _EARLIER_S = 4.0
 
 
 @cache
-def plate_reader(region: str, models: Path | None) -> PlateReader:
+def plate_reader(region: str, models: Path | None) -> "PlateReader":
     """One reader serves all cameras and files of a process."""
+    from vision.plates import PlateReader  # slow to import, and not always needed
+
     return PlateReader(region=region, models=models, min_confidence=MIN_READ_CONFIDENCE)
 
 

@@ -3,8 +3,9 @@
 import logging
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
@@ -17,6 +18,7 @@ from vision.cli.output import (
     report_batch,
 )
 from vision.cli.recording import configure, duration_text, recording_options, wrong_usage
+from vision.errors import InputError
 
 if TYPE_CHECKING:
     from vision.recorder import Settings, TaggedVideo
@@ -24,8 +26,10 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_CSV_COLUMNS = "source camera status kind start end time confidence plates clip"
+_CSV_COLUMNS = "source camera status kind start end time confidence plates clip problem"
 _PLATES_IN_SUMMARY = 20
+
+Outcome: TypeAlias = "tuple[Path, TaggedVideo | InputError]"
 
 
 @click.command("tag")
@@ -94,10 +98,15 @@ def command(
         sources = [s for s in sources if s in paths or not s.resolve().is_relative_to(clips)]
     report = _Report(output, config.alerts.known)
     with progress_bar("Tagging", len(sources)) as advance:
-        exit_code = report_batch(tag_videos(sources, batch, advance), report.show, as_json=as_json)
+        outcomes = report.with_failures(tag_videos(sources, batch, advance))
+        exit_code = report_batch(outcomes, report.show, as_json=as_json)
     if report.videos:
         click.echo(report.summary(stored=batch.store is not None), err=True)
     raise click.exceptions.Exit(exit_code or int(report.has_problems))
+
+
+def _print_row(row: dict[str, Any]) -> None:
+    print_csv(row.get(column) for column in _CSV_COLUMNS.split())
 
 
 class _Report:
@@ -116,6 +125,13 @@ class _Report:
         if output == "csv":
             print_csv(_CSV_COLUMNS.split())
 
+    def with_failures(self, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+        """Give a failed file a CSV row, so that no reader takes it for one without events."""
+        for source, outcome in outcomes:
+            if self._output == "csv" and isinstance(outcome, InputError):
+                _print_row({"source": source, "status": "failed", "problem": outcome.cause})
+            yield source, outcome
+
     def show(self, source: Path, video: "TaggedVideo") -> None:
         self._count(video)
         if video.problem:
@@ -129,8 +145,7 @@ class _Report:
         elif self._output == "csv":
             for event in record["events"] or [{"plates": []}]:
                 plates = " ".join(plate["text"] for plate in event["plates"])
-                row = record | {"start": None} | event | {"plates": plates}
-                print_csv(row.get(column) for column in _CSV_COLUMNS.split())
+                _print_row(record | {"start": None} | event | {"plates": plates})
         else:
             print_text(f"{source}{'' if video.events else ': no events'}")
             for event in video.events:

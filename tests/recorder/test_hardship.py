@@ -1,0 +1,212 @@
+"""The live recorder when things go wrong: a crash, a full disk, a slow analyser, dead receivers."""
+
+import resource
+import shutil
+import signal
+import socket
+import threading
+import time
+from dataclasses import replace
+from types import SimpleNamespace
+
+import av
+import psutil
+import pytest
+
+from tests.media.footage import likeness, play, played_seconds, walks, write_video
+from tests.recorder import servers
+from tests.recorder.servers import LOOPBACK, Watch, wait_for
+from vision.events import EventDetector
+from vision.media import streams
+from vision.media.packets import Packet, VideoTrack
+from vision.media.sources import parse_source
+from vision.media.video import VideoFile
+from vision.recorder import Camera, Settings, Watcher, camera, inbox
+from vision.recorder.config import AlertsConfig, MqttConfig
+from vision.store import search
+from vision.store.index import Index
+
+NO_PLATES = Settings(plates=False)
+SCENE = walks((3, 60))
+
+
+@pytest.fixture(scope="module")
+def busy(tmp_path_factory):
+    path = tmp_path_factory.mktemp("busy") / "gate.mp4"
+    return write_video(path, SCENE, 60, keyframe_s=30)
+
+
+def watched(path, store, settings=NO_PLATES, **options):
+    with Watcher([Camera("gate", parse_source(str(path)), settings)], store, **options) as watcher:
+        return list(watcher)
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    """Files play ten times as fast as they were recorded, and no lag is held against them."""
+    paced = streams._paced
+
+    def quick(packets):
+        for packet in paced(replace(p, decode_time=p.decode_time / 10) for p in packets):
+            yield replace(packet, decode_time=packet.decode_time * 10)
+
+    monkeypatch.setattr(streams, "_paced", quick)
+    monkeypatch.setattr("vision.recorder.analyser._THIN_LAG_S", 100)
+    monkeypatch.setattr("vision.recorder.analyser._KEYFRAME_LAG_S", 100)
+
+
+def test_a_kill_loses_two_seconds_at_most_and_sigterm_nothing(busy, tmp_path, kvision):
+    store = tmp_path / "store"
+    arguments = (busy, "--store", store, "--no-plates")
+    with Watch(*arguments) as killed, Watch(*arguments) as stopped:
+        opened = [watch.wait(kind="motion", state="start") for watch in (killed, stopped)]
+        assert (
+            kvision("tag", write_video(tmp_path / "a.mp4", SCENE, 8), *arguments[1:]).returncode
+            == 0
+        )
+        killed_at = time.time()
+        killed.stop(signal.SIGKILL)
+        assert stopped.stop(signal.SIGTERM) == 0
+    events = {event.id: event for event in search(store)}
+    crashed, finished = (events[notice["id"]] for notice in opened)
+    assert len(events) == 3
+    with Index(store) as index:
+        assert index.query("PRAGMA integrity_check")[0][0] == "ok"
+        ((clip_start,),) = index.query(
+            "SELECT clip_start_time FROM events WHERE id = ?", [crashed.id]
+        )
+    assert clip_start + played_seconds(crashed.clip) > killed_at - 2
+    assert crashed.end.timestamp() > killed_at - 3
+    assert not finished.ongoing
+    with av.open(finished.clip) as clip:
+        assert clip.streams.video[0].frames == len(play(finished.clip))
+
+
+def test_a_slow_analyser_skips_frames_but_the_clip_has_them_all(tmp_path, monkeypatch):
+    update, times = EventDetector.update, []
+
+    def slow(self, time_s, picture):
+        times.append((time.monotonic(), time_s))
+        time.sleep(1)  # a fifth of the pace that samples come at
+        return update(self, time_s, picture)
+
+    monkeypatch.setattr(EventDetector, "update", slow)
+    scene = walks((4, 10))
+    watched(write_video(tmp_path / "a.mp4", scene, 10, keyframe_s=30), tmp_path / "store")
+    (event,) = search(tmp_path / "store")
+    frames = play(event.clip)
+    assert len(frames) == 100
+    assert all(likeness(picture, scene(time)) < 5 for time, picture in frames)
+    assert len(times) < 15  # of fifty, so the delay cannot have piled up
+    with Index(tmp_path / "store") as index:
+        skipped, dropped = index.query("SELECT skipped_frames, dropped_packets FROM cameras")[0]
+    assert (skipped >= 50 - len(times), dropped) == (True, 0)
+
+
+def test_a_full_queue_drops_up_to_the_next_keyframe_and_counts_it(monkeypatch):
+    monkeypatch.setattr(inbox, "_MAX_BYTES", 500)
+    queue, track, kept = inbox.Inbox(), VideoTrack("h264", None, 16, 16, None), []
+    for tick in range(22):
+        queue.put(Packet(track, bytes(100), tick, tick, 1, tick % 10 == 0))
+        while tick >= 7 and (arrival := queue.get(0)):
+            kept.append(arrival.packet.time)
+    assert (kept, queue.dropped_packets) == ([*range(5), *range(10, 22)], 5)
+
+
+def test_on_a_full_disk_watching_and_notices_go_on_and_say_so(
+    tmp_path, monkeypatch, caplog, hurried
+):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=1e12, free=1e6))
+    notices = watched(write_video(tmp_path / "a.mp4", walks((3, 5), (12, 14)), 16), tmp_path / "s")
+    assert [(n.state, n.event.clip) for n in notices] == [("start", None), ("end", None)] * 2
+    assert len(search(tmp_path / "s")) == 2
+    assert caplog.text.count("the disk is full") == 1
+
+
+def test_writes_that_really_fail_stop_neither_watching_nor_notices(tmp_path):
+    source = write_video(tmp_path / "a.mp4", walks((3, 6)), 7)
+    with Watch(source, "--store", tmp_path / "store", "--no-plates") as watch:
+        wait_for(lambda: any("online" in line for line in watch.log))
+        resource.prlimit(watch.process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
+        assert watch.wait(kind="motion", state="end")["clip"] is None
+        assert watch.process.wait(30) == 0
+    assert sum("cannot store" in line for line in watch.log) == 1
+    assert search(tmp_path / "store") == []
+
+
+def test_endless_motion_stays_within_a_size_limit(tmp_path, hurried):
+    source = write_video(tmp_path / "a.mp4", walks((3, 40)), 40, options={"crf": "2"})
+    limit = source.stat().st_size // 2
+    notices = watched(source, tmp_path / "store", max_bytes=limit)
+    ends = sorted((n.origin + n.event.end, n.event.clip) for n in notices if n.state == "end")
+    ended = [clip for _, clip in ends]
+    kept = [event.clip for event in search(tmp_path / "store")]
+    assert 0 < len(kept) < len(ended)
+    assert set(kept) == set(ended[-len(kept) :])
+    assert sum(path.stat().st_size for path in (tmp_path / "store").rglob("*.*")) <= limit
+
+
+def test_receivers_that_never_answer_cost_no_event(tmp_path, hurried):
+    with socket.create_server((LOOPBACK, 0)) as mute:
+        port = mute.getsockname()[1]
+        alerts = AlertsConfig(
+            webhook=f"http://{LOOPBACK}:{port}/", mqtt=MqttConfig(host=LOOPBACK, port=port)
+        )
+        source = write_video(tmp_path / "a.mp4", walks((3, 5), (12, 14)), 16)
+        notices = watched(source, tmp_path / "store", alerts=alerts)
+    assert [notice.state for notice in notices] == ["start", "end"] * 2
+    assert all(play(event.clip) for event in search(tmp_path / "store"))
+
+
+def test_stamps_that_jump_by_an_hour_give_a_clip_of_sane_length(tmp_path, hurried):
+    scene = walks((3, 10))
+    parts = [
+        write_video(tmp_path / f"{n}.ts", scene, 4, start=4 * n, first_stamp_s=stamp).read_bytes()
+        for n, stamp in enumerate([4000, 7604, 408])
+    ]
+    (tmp_path / "jumps.ts").write_bytes(b"".join(parts))
+    watched(tmp_path / "jumps.ts", tmp_path / "store")
+    (event,) = search(tmp_path / "store")
+    assert 10 < played_seconds(event.clip) < 12
+
+
+def test_a_stream_whose_stamps_stand_still_is_frozen(tmp_path, monkeypatch):
+    monkeypatch.setattr(streams, "SILENCE_S", 0.5)
+    with VideoFile(write_video(tmp_path / "a.mp4", SCENE, 1)) as video:
+        keyframe = next(iter(video))
+
+    def stuck():
+        while True:
+            time.sleep(0.01)
+            yield keyframe
+
+    with pytest.raises(streams.StreamError, match="frozen"):
+        list(streams._until_frozen(stuck()))
+
+
+def test_a_missing_webcam_is_offline(tmp_path, caplog):
+    with Watcher([Camera("desk", parse_source("9999"), NO_PLATES)], tmp_path) as watcher:
+        assert next(iter(watcher)).event.kind == "offline"
+    assert "no such file" in caplog.text
+
+
+def test_threads_and_descriptors_level_off_over_reconnections(tmp_path, monkeypatch):
+    monkeypatch.setattr(camera, "FIRST_RETRY_S", 0.01)
+    monkeypatch.setattr(camera, "_LAST_RETRY_S", 0.01)
+    content = write_video(tmp_path / "a.ts", SCENE, 1).read_bytes()
+
+    def serve(request, stop):
+        servers.answer(request)
+        request.wfile.write(content)
+
+    counts, process = [], psutil.Process()
+    with servers.http_server(serve) as port:
+        source = parse_source(f"http://{LOOPBACK}:{port}/")
+        with Watcher([Camera("gate", source, NO_PLATES)], tmp_path / "store") as watcher:
+            for notice in watcher:
+                if (notice.event.kind, notice.state) == ("offline", "end"):
+                    counts.append((process.num_fds(), threading.active_count()))
+                if len(counts) >= 60:
+                    watcher.stop()
+    for column in zip(*counts, strict=True):
+        assert min(column[40:60]) <= max(column[:10])
