@@ -52,7 +52,8 @@ def search(before: np.ndarray, now: np.ndarray, *, shift_only: bool = False) -> 
     overlap = correlate(frame, frame) / later.size
     # Chance agreement grows with the root of the overlap.
     fairness = (overlap > _LEAST_OVERLAP) / np.sqrt(np.maximum(overlap, _LEAST_OVERLAP))
-    best_score, best = -np.inf, np.eye(2, 3)
+    best_score = -np.inf
+    best: np.ndarray = np.eye(2, 3)
     for roll, zoom in _POSES[: 1 if shift_only else None]:
         warp = cv2.getRotationMatrix2D(((shape[1] - 1) / 2, (shape[0] - 1) / 2), roll, zoom)
         posed = cv2.warpAffine(earlier, warp, shape[::-1])

@@ -24,7 +24,7 @@ def dilate(values: np.ndarray, side: int) -> np.ndarray:
 
 
 def quantile(values: np.ndarray, share: float) -> float:
-    """Several times quicker than NumPy's own on a few hundred values, as it does not interpolate."""
+    """Several times quicker than NumPy's own on a few hundred values. It does not interpolate."""
     return float(np.sort(values, axis=None)[int(share * values.size)])
 
 

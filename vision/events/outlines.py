@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from vision.events import alignment
-from vision.events.grids import quantile, shrink
+from vision.events.grids import quantile, shrink, stretch
 from vision.records import Picture
 
 _TILE = 6  # pixels of an outline along the side of a tile
 _TEXTURE = 0.25  # the mean squared Sobel gradient of a tile that is just not flat
 _FLAT_VOTE = 0.2  # beside a textured tile's
 _SAME_TONE = 0.2  # the logarithm of the ratio by which a flat tile may differ from the others
+_DARK_LEVEL = 30
 _RELIEF_FLOOR = 0.08
 # Sensor noise grows with the root of the level, so in roots it is the same in light and shade.
 _ROOTS = np.sqrt(np.arange(256, dtype=np.float32) + 8)
@@ -48,6 +49,19 @@ class Outline:
     def warped(self, warp: np.ndarray) -> "Outline":
         return Outline(alignment.apply(warp, self.tones))
 
+    def lights_up_in(self, other: "Outline") -> bool:
+        """Whether this view is too dark to show much, and `other` shows several times more."""
+        before, after = ((view.energy > _TEXTURE).mean() for view in (self, other))
+        return bool(
+            before < min(0.2, after / 3) and quantile(self.tone, 0.75) < _ROOTS[_DARK_LEVEL]
+        )
+
+    def resembles(self, other: "Outline") -> bool:
+        """Whether most tiles keep their tone and amount of texture, as trembling cloth does."""
+        same_tone = np.abs(np.log(other.tone / self.tone)) < 0.03
+        same_texture = np.abs(np.log((other.energy + 1) / (self.energy + 1))) < 0.5
+        return bool((same_tone & same_texture).mean() > 0.8)
+
     def lost_in(self, other: "Outline") -> np.ndarray:
         """For each tile, from 0 to 1: does `other` show something else there?"""
         shared = self.per_tile(self.across * other.across + self.down * other.down)
@@ -68,17 +82,21 @@ class Outline:
         votes = cv2.GaussianBlur(texture * agreement + flat * flat_agreement, (3, 3), 0)
         return np.clip((0.6 - votes / cv2.GaussianBlur(texture + flat, (3, 3), 0)) * 4, 0, 1)
 
-    def lost_after(self, warp: np.ndarray, other: "Outline") -> float:
-        """The share of this view that `other` lacks, among what a warp keeps in the picture."""
-        inside = alignment.apply(warp, np.ones_like(self.tones), outside=0)
+    def lost_after(self, warp: np.ndarray, other: "Outline", tiles: np.ndarray) -> float:
+        """Of the chosen `tiles` that a warp keeps in view, the share that `other` lacks."""
+        chosen = stretch(tiles.astype(np.float32), self.tones.shape)
+        inside = alignment.apply(warp, chosen, outside=0)
         lost = self.warped(warp).lost_in(other)[self.per_tile(inside) > 0.9]
         return float(lost.mean()) if lost.size >= self.tone.size / 8 else 1.0
 
 
 def trace(picture: Picture) -> tuple[Outline, np.ndarray]:
-    """Return a picture's outline, and each tile's energy in the finest detail."""
+    """Return a picture's outline, and each tile's energy in fine detail."""
     roots = cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), _ROOTS)
     halved = shrink(roots, (roots.shape[0] // 2, roots.shape[1] // 2))
     outline = Outline(cv2.GaussianBlur(halved, (3, 3), 0))
-    fine = cv2.Laplacian(roots, -1, ksize=3)
-    return outline, outline.per_tile(fine * fine)
+    fine = cv2.Laplacian(cv2.GaussianBlur(roots, (3, 3), 0), -1, ksize=3)
+    energy = outline.per_tile(fine * fine)
+    # Noise is fine detail that no blur removes, and the plainest tiles show how much there is.
+    noise = quantile(energy, 0.3)
+    return outline, np.maximum(energy - 0.9 * noise, 0.15 * noise)

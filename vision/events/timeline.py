@@ -12,11 +12,13 @@ MAX_LOOKBACK_S = 8.0
 """An event's start lies at most this long before the update that first reports it."""
 
 _MERGE_S = 3.0  # across a shorter pause, the post-roll and the next pre-roll would meet anyway
+_CONVINCING = 0.45  # confidence above one half, summed: one clear sample, or several doubtful ones
 _TAMPER_S = 2.5  # a passing lorry hides the view for less
 _RESTLESS_TAMPER_S = 5.0  # for a picture that keeps changing: a rubbing hand, a long pan
 _STILL_S = 1.2
 _DOUBT_S = 0.7  # a label may lapse for this long
 _SETTLED_S = 2.0
+_LONGEST_TURN_S = 30.0
 _PASSING_S = 1.5  # a cover has arrived by then; what still engulfs the view is traffic
 _HOLD_S = 6.5
 _UNCOVERING_S = 1.0  # a cover that is being taken off is not a visitor
@@ -128,7 +130,9 @@ class Timeline:
         now, sight = sample.time_s, sample.sight
         if self.current.kind == "moved":
             self.current = replace(self.current, end=now)
-            settled = now - sight.still_since >= _SETTLED_S
+            settled = (
+                now - sight.still_since >= _SETTLED_S or now - self._opened_at > _LONGEST_TURN_S
+            )
             if settled:
                 self._close()
             return settled
@@ -154,7 +158,8 @@ class Timeline:
         if self._may_be_tampering(sample, view) or not self._motion:
             return
         self._report_motion(self._motion)
-        if now - self._motion.last > (LINGER_S if movement.lingering else _MERGE_S):
+        patience_s = LINGER_S if movement.lingering else _MERGE_S
+        if now - self._motion.last > (patience_s if self.current else _DOUBT_S):
             self._close()
 
     def _may_be_tampering(self, sample: Sample, view: _Run) -> bool:
@@ -173,7 +178,7 @@ class Timeline:
     def _report_motion(self, run: _Run) -> None:
         if self.current:
             self.current = replace(self.current, end=run.last, confidence=run.confidence)
-        else:
+        elif run.total_confidence - run.count / 2 >= _CONVINCING:
             self._open(run, run.first)
 
     def _open(self, run: _Run, start: float) -> None:

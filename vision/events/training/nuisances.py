@@ -22,7 +22,7 @@ def light_switch(rng: Generator, scene: np.ndarray) -> Effect:
     gain = np.exp(rng.uniform(-1.8, 0.6) + rng.uniform(0, 0.3) * clouds(rng, scene.shape, 90))
     gains = gain[..., None] * rng.uniform(0.85, 1.15, 3).astype(np.float32)
     recovery, duration_s = float(gain.mean() ** -rng.uniform(0, 0.7)), rng.choice([0, 0.5])
-    smear = rng.uniform(0, 0.7) * (gain.mean() < 0.5)
+    smear = rng.uniform(0, 0.5) * (gain.mean() < 0.5)
 
     def paint(time_s: float, picture: np.ndarray) -> np.ndarray:
         lit = picture * (1 + (gains - 1) * ease(time_s, duration_s))
@@ -49,7 +49,7 @@ def infrared(rng: Generator, scene: np.ndarray) -> Effect:
     )
     x, y = grid(scene.shape)
     lamp = 1 - rng.uniform(0, 0.6) * ((x / x.mean() - 1) ** 2 + (y / y.mean() - 1) ** 2) / 2
-    gain, jump, softness = rng.uniform(0.5, 1.3), rng.uniform(0.5, 2), rng.uniform(0, 0.55)
+    gain, jump, softness = rng.uniform(0.5, 1.3), rng.uniform(0.5, 2), rng.uniform(0, 0.5)
     fog = rng.uniform(0, 40)
 
     def paint(time_s: float, picture: np.ndarray) -> np.ndarray:
@@ -71,6 +71,15 @@ def cloud_shadow(rng: Generator, scene: np.ndarray) -> Effect:
     return Effect(paint)
 
 
+def sunshine(rng: Generator, scene: np.ndarray) -> Effect:
+    """The sun comes out or goes in, and shadows with hard edges fade in place."""
+    sunlit = np.clip(clouds(rng, scene.shape, 70) * rng.uniform(3, 12), 0, 1)[..., None]
+    change, duration_s = rng.uniform(-0.4, 0.4), rng.uniform(2, 6)
+    return Effect(
+        lambda time_s, picture: picture * (1 + change * ease(time_s, duration_s) * sunlit)
+    )
+
+
 def flicker(rng: Generator, scene: np.ndarray) -> Effect:
     """A failing lamp, or an exposure that hunts."""
     depth, rate = rng.uniform(0.05, 0.3), rng.uniform(2, 12)
@@ -88,13 +97,13 @@ def shake(rng: Generator, scene: np.ndarray) -> Effect:
 
 def noise(rng: Generator, scene: np.ndarray) -> Effect:
     """The camera turns up its gain."""
-    levels, size = rng.uniform(2, 9), rng.choice([1, 2])
-    return Effect(lambda _, picture: picture + levels * clouds(rng, scene.shape, size)[..., None])
+    levels = rng.uniform(2, 7)
+    return Effect(lambda _, picture: picture + levels * clouds(rng, scene.shape, 1)[..., None])
 
 
 def gust(rng: Generator, scene: np.ndarray) -> Effect:
     """Wind rises, and a part of the scene sways to and fro."""
-    where = np.clip(clouds(rng, scene.shape, 60), 0, 1) * rng.uniform(0.3, 1.2)
+    where = np.clip(clouds(rng, scene.shape, 60), 0, 1) * rng.uniform(0.4, 1.8)
     x, y = grid(scene.shape)
     phases, rate = 2 * clouds(rng, scene.shape, 10), rng.uniform(3, 8)
 
@@ -134,6 +143,6 @@ def insects(rng: Generator, scene: np.ndarray) -> Effect:
 
 
 RECIPES: tuple[Recipe, ...] = (
-    *(light_switch, dusk, infrared, cloud_shadow, flicker),
+    *(light_switch, dusk, infrared, cloud_shadow, sunshine, flicker),
     *(shake, noise, gust, clock, insects),
 )

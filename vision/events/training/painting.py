@@ -76,7 +76,7 @@ def move(
 ) -> np.ndarray:
     rows, columns = picture.shape[:2]
     warp = cv2.getRotationMatrix2D((columns / 2, rows / 2), roll, zoom)
-    warp[:, 2] += x, y
+    warp[:, 2] += np.array([x, y])
     return cv2.warpAffine(picture, warp, (columns, rows), flags=cv2.INTER_CUBIC, borderMode=border)
 
 
@@ -84,7 +84,8 @@ def elsewhere(rng: Generator, picture: np.ndarray) -> np.ndarray:
     """A picture as natural as this one, that shares no part with it."""
     rows, columns = picture.shape[:2]
     mirrored = cv2.resize(picture.transpose(1, 0, 2), (columns, rows))
-    return move(mirrored[..., rng.permutation(3)].copy(), rng.uniform(0, columns), 0, zoom=0.75)
+    recoloured = mirrored[..., rng.permutation(3)] * rng.choice([0.6, 1.3])
+    return np.roll(recoloured, rng.integers(columns), axis=1).astype(np.float32, order="C")
 
 
 def write(picture: np.ndarray, text: str, x: float, y: float, height: float, ink: float) -> None:

@@ -24,10 +24,10 @@ def _cover(rng: Generator, surface: np.ndarray, *, slowest_s: float = 1.6) -> Ef
     """Slide `surface` over most or all of the view, and hold it there with an unsteady hand."""
     shape = surface.shape
     depth = slope(shape, rng.uniform(0, 2 * np.pi)) + 0.03 * clouds(rng, shape, 30)
-    reach = 1.2 if rng.random() < 0.4 else float(np.quantile(depth, rng.uniform(0.55, 0.9)))
+    reach = 1.2 if rng.random() < 0.4 else float(np.quantile(depth, rng.uniform(0.52, 0.9)))
     duration_s = rng.choice([0, rng.uniform(0.3, slowest_s)], p=[0.25, 0.75])
     shaded = surface * (1 + rng.uniform(0, 0.12) * clouds(rng, shape, 90))[..., None]
-    tremble, softness = rng.choice([0, 0.5, 1.5]), rng.uniform(0.01, 0.06)
+    tremble, softness = rng.choice([0, 0.5, 1.5, 5]), rng.uniform(0.01, 0.06)
     exposure = rng.choice([1, rng.uniform(0.7, 1.4)])
 
     def paint(time_s: float, picture: np.ndarray) -> np.ndarray:
@@ -110,7 +110,9 @@ def pan(rng: Generator, scene: np.ndarray) -> Effect:
 
 
 def roll(rng: Generator, scene: np.ndarray) -> Effect:
-    return _turn(rng, *rng.normal(0, 4, 2), roll=rng.choice([-1, 1]) * rng.uniform(7, 35))
+    return _turn(
+        rng, rng.normal(0, 4), rng.normal(0, 4), roll=rng.choice([-1, 1]) * rng.uniform(7, 35)
+    )
 
 
 def zoom(rng: Generator, scene: np.ndarray) -> Effect:
@@ -131,7 +133,7 @@ def swing_away(rng: Generator, scene: np.ndarray) -> Effect:
 
 def lens_blur(rng: Generator, scene: np.ndarray) -> Effect:
     """A lens out of focus spreads each point to a disc."""
-    radius = max(scene.shape) * np.exp(rng.uniform(np.log(0.009), np.log(0.05)))
+    radius = max(scene.shape) * np.exp(rng.uniform(np.log(0.008), np.log(0.05)))
     duration_s = rng.uniform(0, 2.5)
 
     def paint(time_s: float, picture: np.ndarray) -> np.ndarray:
@@ -144,7 +146,7 @@ def lens_blur(rng: Generator, scene: np.ndarray) -> Effect:
 
 def misted_lens(rng: Generator, scene: np.ndarray) -> Effect:
     """Breath or grease blurs the picture and veils it."""
-    sigma, veil, duration_s = rng.uniform(1.1, 5), rng.uniform(0, 0.4), rng.uniform(0, 3)
+    sigma, veil, duration_s = rng.uniform(0.95, 2.2) ** 2, rng.uniform(0, 0.4), rng.uniform(0, 3)
 
     def paint(time_s: float, picture: np.ndarray) -> np.ndarray:
         done = ease(time_s, duration_s)

@@ -42,6 +42,19 @@ def walker(rng: Generator, scene: np.ndarray) -> Effect:
     return Effect(paint, "motion", height / 3 / speed + 0.4, columns / speed)
 
 
+def runner(rng: Generator, scene: np.ndarray) -> Effect:
+    """Across the whole view in a second or two."""
+    rows, columns = scene.shape[:2]
+    y, radius, crossing_s = rng.integers(rows), rng.integers(4, 12), rng.uniform(1, 2)
+    fur = colour(rng, *((10, 40) if scene[y].mean() > 110 else (210, 250))).tolist()
+
+    def paint(time_s: float, picture: np.ndarray) -> np.ndarray:
+        place = int(columns * time_s / crossing_s), int(y)
+        return cv2.circle(picture.copy(), place, int(radius), fur, -1)
+
+    return Effect(paint, "motion", 0.6, crossing_s)
+
+
 def walker_in_nuisance(rng: Generator, scene: np.ndarray) -> Effect:
     person = walker(rng, scene)
     nuisance = nuisances.RECIPES[rng.integers(len(nuisances.RECIPES))](rng, scene)
@@ -50,10 +63,10 @@ def walker_in_nuisance(rng: Generator, scene: np.ndarray) -> Effect:
 
 def _bodywork(rng: Generator, scene: np.ndarray) -> np.ndarray:
     """The side of a vehicle: panels, windows, lettering and wheels, all in focus."""
-    if rng.random() < 0.3:
-        return elsewhere(rng, scene)
     rows, columns = scene.shape[:2]
     body = (1 + 0.04 * clouds(rng, scene.shape, 50))[..., None] * colour(rng, 40, 250)
+    if rng.random() < 0.3:
+        body = elsewhere(rng, scene)  # an advertisement
     for _ in range(rng.integers(1, 5)):
         left, top, width, height = (rng.uniform(0.05, 0.7, 4) * [columns, rows, 90, 60]).astype(int)
         body[top : top + height + 4, left : left + width + 4] = colour(rng)
@@ -100,9 +113,9 @@ def caller(rng: Generator, scene: np.ndarray) -> Effect:
     rows, columns = scene.shape[:2]
     clothes = _bodywork(rng, scene) if rng.random() < 0.5 else scene * 0 + colour(rng)
     figure = np.zeros((rows, columns), np.float32)
-    half = int(columns * rng.uniform(0.16, 0.27))
+    half = int(columns * rng.uniform(0.15, 0.25))
     cv2.ellipse(figure, (columns // 2, rows), (half, int(0.7 * rows)), 0, 0, 360, 1, -1)
-    cv2.circle(figure, (columns // 2, rows // 4), rows // 5, 1, -1)
+    cv2.circle(figure, (columns // 2, rows // 4), min(rows, columns) // 5, 1, -1)
     arrival_s = rng.uniform(0.6, 2)
 
     def paint(time_s: float, picture: np.ndarray) -> np.ndarray:
@@ -113,4 +126,11 @@ def caller(rng: Generator, scene: np.ndarray) -> Effect:
     return Effect(paint, "motion", arrival_s / 2, arrival_s)
 
 
-RECIPES: tuple[Recipe, ...] = (walker, walker_in_nuisance, passing_lorry, parking_lorry, caller)
+RECIPES: tuple[Recipe, ...] = (
+    walker,
+    runner,
+    walker_in_nuisance,
+    passing_lorry,
+    parking_lorry,
+    caller,
+)
