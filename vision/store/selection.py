@@ -20,6 +20,7 @@ _COLUMNS = "e.start_time, e.id, e.end_time, e.camera, e.kind"
 # CROSS JOIN keeps SQLite from reordering the loops, which it would do without statistics.
 _ROTATIONS = f"""json_each(:prefixes) CROSS JOIN plate_rotations AS r
     ON r.rotation >= value AND r.rotation < value || '{_LAST_CHARACTER}'"""
+_FITS = "r.start_time BETWEEN :since AND :until AND +r.rotation GLOB :rotated"
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +142,11 @@ class _Tier:
             rows = self._by_time(horizon[0][0] if horizon else self._values["since"], limit)
             if not horizon or len(rows) == limit:
                 return rows
+            # The index of rotations knows no camera or kind, and would visit every match for it.
+            if (self._values["camera"] or self._values["kind"]) and self._query(
+                f"SELECT 1 FROM {_ROTATIONS} WHERE {_FITS} LIMIT 1 OFFSET {5 * _FEW}"
+            ):
+                return self._by_time(self._values["since"], limit)
         return self._by_plate(limit)
 
     def lasting_into_period(self, limit: int | None) -> list[Any]:
@@ -171,7 +177,7 @@ class _Tier:
         return self._query(
             f"""SELECT {_COLUMNS} FROM (
                 SELECT r.event_id FROM {_ROTATIONS}
-                WHERE r.start_time BETWEEN :since AND :until AND +r.rotation GLOB :rotated
+                WHERE {_FITS}
                 GROUP BY r.start_time, r.event_id
                 ORDER BY r.start_time DESC, r.event_id DESC LIMIT -1
             ) CROSS JOIN events AS e ON e.id = event_id
