@@ -111,7 +111,10 @@ def main():
             server.start()
             page.goto(server.url, wait_until="networkidle")
             screenshot = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    palette = screenshot.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3)
+    # The page's flat colours stay exact, so that only the pictures are dithered.
+    flat = [color for _, color in sorted(screenshot.getcolors(2**24), reverse=True)[:6]]
+    palette = screenshot.quantize(250, Image.Quantize.MAXCOVERAGE, kmeans=3)
+    palette.putpalette([*np.ravel(flat), *palette.getpalette()[:750]])
     screenshot.quantize(palette=palette).save(Path(__file__).with_suffix(".png"), optimize=True)
 
 

@@ -10,6 +10,7 @@ from importlib.resources import files
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.media.footage import walks, write_video
 from tests.store.builders import add_event
 from vision.store import search
 from vision.store.writing import Tally
@@ -94,9 +95,13 @@ def test_filter_by_plate_open_the_event_and_see_it_play(store, videos, visit):
     expect(page.locator(".card")).to_have_count(3)
 
 
-def test_a_misread_plate_is_corrected(store, videos, visit):
-    videos(add_event(store, NOON, plates=["A812CDE"]))
+def test_a_misread_plate_is_corrected_and_a_false_one_removed(store, videos, visit):
+    videos(add_event(store, NOON, plates=["A812CDE", "C00D"]))
     page = visit("?event=1")
+    page.on("dialog", lambda confirmation: confirmation.accept())
+    page.get_by_label("Correct C00D").click()
+    page.get_by_text("This is not a plate").click()
+    expect(page.locator("#player .plate-text")).to_have_text(["A812CDE"])
     page.get_by_label("Correct A812CDE").click()
     page.keyboard.type("ab12 cd?\n")
     expect(page.locator("#player [role=alert]")).to_contain_text("only letters and digits")
@@ -116,6 +121,16 @@ def test_a_clip_that_the_browser_cannot_play_is_converted_on_request(store, vide
     plays(page)
     page.keyboard.press("ArrowRight")
     expect(page.locator("#player")).to_contain_text("no longer in the store")
+
+
+def test_the_player_follows_a_clip_that_is_still_growing(store, videos, visit):
+    clip = write_video(add_event(store, time.time(), final=False), walks(), 1)
+    with store.transaction() as database:
+        database.execute("UPDATE events SET open_until = open_until + 600")
+    page = visit("?event=1")
+    until(page, "video.ended")
+    videos(clip)
+    until(page, "video.duration > 5 && video.currentTime > 1")
 
 
 def test_the_timeline_opens_events_picks_periods_and_changes_days(store, videos, visit):

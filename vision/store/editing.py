@@ -31,6 +31,15 @@ def correct_plate(index: Index, plate_id: int, typed: str) -> int | None:
     return rows[0][0] if rows else None
 
 
+def remove_plate(index: Index, plate_id: int) -> int | None:
+    """Drop a read that is no plate. Its crop stays with the event: a recorder may yet write it."""
+    with index.transaction(durable=True) as database:
+        rows = database.execute(
+            "DELETE FROM plates WHERE id = ? RETURNING event_id", (plate_id,)
+        ).fetchall()
+    return rows[0][0] if rows else None
+
+
 @dataclass(frozen=True, slots=True)
 class Deletion:
     """What `delete_events` will remove, and what it will leave."""

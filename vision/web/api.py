@@ -15,7 +15,7 @@ from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
 from vision.errors import KvisionError
-from vision.store.editing import correct_plate
+from vision.store.editing import correct_plate, remove_plate
 from vision.store.export import clip_name, file_inside
 from vision.store.index import Index
 from vision.store.matching import QueryError
@@ -56,6 +56,7 @@ class Api:
             Route("/events/{id}/h264", self.converted_clip),
             Route("/events/{id}/h264", self.convert, methods=["POST"]),
             Route("/plates/{id}", self.correct, methods=["PATCH"]),
+            Route("/plates/{id}", self.remove, methods=["DELETE"]),
             Route("/plates/{id}/crop", self.crop),
             Route("/read", self.read, methods=["POST"]),
         ]
@@ -121,17 +122,21 @@ class Api:
             text = None
         if not isinstance(text, str):
             raise QueryError('expected JSON such as {"text": "AB12CDE"}')
-        return JSONResponse(await run_in_threadpool(self._correct, _id(request), text))
+        event_id = await run_in_threadpool(correct_plate, self._index, _id(request), text)
+        return await run_in_threadpool(self._edited, event_id)
+
+    def remove(self, request: Request) -> Response:
+        return self._edited(remove_plate(self._index, _id(request)))
 
     async def read(self, request: Request) -> Response:
         async with self._photo_turns:
             content = await _body(request, MAX_PHOTO_BYTES)
             return JSONResponse(await run_in_threadpool(self._read, request, content))
 
-    def _correct(self, plate_id: int, text: str) -> dict[str, Any]:
-        if (event_id := correct_plate(self._index, plate_id, text)) is None:
+    def _edited(self, event_id: int | None) -> Response:
+        if event_id is None:
             raise HTTPException(404, "no such plate")
-        return self._record(self._event(event_id), with_copy=True)
+        return JSONResponse(self._record(self._event(event_id), with_copy=True))
 
     def _read(self, request: Request, content: bytes) -> dict[str, Any]:
         # The reader takes a second to load, which a page without photos should not wait for.

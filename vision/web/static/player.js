@@ -66,14 +66,16 @@ export class Player {
     byId("next").disabled = !hasNext;
   }
 
-  /** Follow an event that is still being recorded. Its clip is loaded again once it is whole. */
+  /** Follow an event that is still being recorded. Its clip is loaded again when it runs out. */
   async refresh() {
     const shown = this.#event;
     if (!shown?.ongoing || dialog.querySelector("form")) return;
     const event = await request(`events/${shown.id}`);
     if (shown !== this.#event || dialog.querySelector("form")) return;
-    this.#describe(event);
-    if (event.ongoing && event.clip === shown.clip) return;
+    const look = (event) => JSON.stringify([event.ongoing, event.plates]);
+    if (look(event) === look(shown)) this.#event = event;
+    else this.#describe(event);
+    if (event.ongoing && event.clip === shown.clip && !video.ended) return;
     const watchedS = video.currentTime;
     this.#load(event.clip, event.start);
     if (watchedS) video.currentTime = watchedS;
@@ -111,7 +113,8 @@ export class Player {
     if (!address) return;
     video.poster = this.#event.thumbnail ?? "";
     video.controls = true;
-    video.src = address;
+    // Browsers remember a video by its address, even when told not to, and a live clip grows.
+    video.src = `${address}?at=${Date.now()}`;
     this.#seekTo(moment);
   }
 
@@ -131,7 +134,7 @@ export class Player {
     if (!probe?.ok) {
       const cause = probe ? "Its file is no longer in the store." : "The server does not answer.";
       showNotice(notice("warning", "The clip cannot be loaded", cause));
-    } else if (address === event.h264) {
+    } else if (event.h264) {
       showNotice(notice("warning", "This browser cannot play H.264", "Download the clip instead."));
     } else {
       const convert = html(
@@ -199,14 +202,9 @@ export class Player {
       "aria-label": "Correct plate",
       required: "",
     });
-    const onsubmit = async (submission) => {
-      submission.preventDefault();
+    const send = async (options) => {
       try {
-        const event = await request(`plates/${plate.id}`, {
-          method: "PATCH",
-          headers: { "content-type": "application/json" },
-          body: JSON.stringify({ text: input.value }),
-        });
+        const event = await request(`plates/${plate.id}`, options);
         finish(event);
         this.onChange(event);
       } catch (error) {
@@ -214,6 +212,12 @@ export class Player {
         note.textContent = sentence(error.message);
       }
     };
+    const onsubmit = (submission) => {
+      submission.preventDefault();
+      send({ method: "PATCH", body: JSON.stringify({ text: input.value }) });
+    };
+    const remove = () =>
+      confirm(`Remove ${plate.text} from this event?`) && send({ method: "DELETE" });
     const onkeydown = (press) => {
       if (press.key !== "Escape") return;
       press.preventDefault();
@@ -222,6 +226,7 @@ export class Player {
     const save = html("button", { class: "primary" }, "Save");
     const cancel = iconButton("close", "Cancel", () => finish(this.#event));
     row.replaceWith(html("form", { class: "plate-row", onsubmit, onkeydown }, input, save, cancel));
+    note.after(html("button", { onclick: remove }, "This is not a plate"));
     input.focus();
     input.select();
   }
