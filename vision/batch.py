@@ -2,14 +2,18 @@
 
 import os
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from vision.errors import InputError
+from vision.errors import InputError, KvisionError
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Enough waiting work to keep every worker fed while results are handed out in order.
@@ -20,24 +24,29 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def find_files(paths: Iterable[Path], suffixes: Collection[str]) -> list[Path]:
+def find_files(
+    paths: Iterable[Path], suffixes: Collection[str], *, leave_out: Path | None = None
+) -> list[Path]:
     """Replace each folder by the files below it that have one of the lower-case `suffixes`.
 
     Files named outright are kept whatever their suffix. So is a folder without any match, so
-    that `check_readable` reports it in its place.
+    that `check_readable` reports it in its place. `leave_out` is an output folder, which must not
+    feed a later run if it lies inside a searched one.
     """
     files: list[Path] = []
     for path in paths:
-        below = path.rglob("*") if path.is_dir() else ()
-        matches = [
-            file
-            for file in below
-            if file.suffix.lower() in suffixes
-            and not any(part.startswith(".") for part in file.relative_to(path).parts)
-            and not file.is_dir()
-        ]
-        files += sorted(matches) or [path]
+        files += (_search(path, suffixes, leave_out) if path.is_dir() else []) or [path]
     return files
+
+
+def _search(folder: Path, suffixes: Collection[str], leave_out: Path | None) -> list[Path]:
+    outputs = leave_out and leave_out.resolve()
+    matches = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [f for f in folders if f[0] != "." and Path(parent, f).resolve() != outputs]
+        visible = (Path(parent, name) for name in names if name[0] != ".")
+        matches += [file for file in visible if file.suffix.lower() in suffixes]
+    return sorted(matches)
 
 
 def check_readable(path: Path) -> None:
@@ -51,6 +60,17 @@ def check_readable(path: Path) -> None:
         raise InputError(path, str(error.strerror).lower()) from None
     if empty:
         raise InputError(path, "the file is empty")
+
+
+def output_folder(path: Path) -> Path:
+    """Create a folder for results, or say why that cannot be done."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise KvisionError(
+            f"cannot create the folder {path}: {str(error.strerror).lower()}"
+        ) from None
+    return path
 
 
 def distinct_stems(sources: Sequence[Path]) -> dict[Path, str]:
@@ -68,36 +88,71 @@ def distinct_stems(sources: Sequence[Path]) -> dict[Path, str]:
 
 
 def run_batch(
-    work: Callable[[Path], Result], sources: Sequence[Path], *, jobs: int = 1
-) -> Iterator[tuple[Path, Result | InputError]]:
-    """Yield each source with its result, or the error that refused it, in the order given.
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    *,
+    jobs: int = 1,
+    executor: Executor | None = None,
+) -> Iterator[tuple[Item, Result | InputError]]:
+    """Yield each item with its result, or the error that refused it, in the order given.
 
-    With several jobs, `work` runs in other processes: it and its results must pickle.
+    With several jobs, `work` runs in other processes: it, the items and the results must pickle.
+    An `executor` with `jobs` workers takes the place of those processes, and is left running.
     """
-    jobs = min(jobs, len(sources))
-    if jobs <= 1:
-        yield from (_attempt(work, source) for source in sources)
-        return
+    if executor is not None:
+        yield from _in_order(work, items, executor, jobs)
+    elif (jobs := min(jobs, len(items))) <= 1:
+        yield from ((item, _attempt(work, item)) for item in items)
+    else:
+        with _worker_processes(jobs) as pool:
+            yield from _in_order(work, items, pool, jobs)
+
+
+@contextmanager
+def _worker_processes(count: int) -> Iterator[Executor]:
+    import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
-    # Ctrl-C reaches the whole process group; only the parent should react to it.
-    pool = ProcessPoolExecutor(
-        jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-    )
-    queued: deque[Future[tuple[Path, Result | InputError]]] = deque()
-    try:
-        for source in sources:
-            queued.append(pool.submit(_attempt, work, source))
-            if len(queued) >= jobs * _QUEUED_PER_WORKER:
-                yield queued.popleft().result()
-        while queued:
-            yield queued.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(count, initializer=_start_worker) as pool:
+        try:
+            yield pool
+        except BaseException:
+            # The pool would wait for running work, which can take minutes.
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
+            raise
 
 
-def _attempt(work: Callable[[Path], Result], source: Path) -> tuple[Path, Result | InputError]:
+def _start_worker() -> None:
+    """Leave Ctrl-C to the parent, and never outlive it."""
+    import multiprocessing
+
+    def exit_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+def _in_order(
+    work: Callable[[Item], Result], items: Sequence[Item], executor: Executor, jobs: int
+) -> Iterator[tuple[Item, Result | InputError]]:
+    waiting = iter(items)
+    queued: deque[Future[Result | InputError]] = deque()
     try:
-        return source, work(source)
+        for item in items:
+            room = jobs * _QUEUED_PER_WORKER - len(queued)
+            queued += (executor.submit(_attempt, work, later) for later in islice(waiting, room))
+            yield item, queued.popleft().result()
+    except BrokenExecutor:
+        raise KvisionError("a worker process died, perhaps for lack of memory") from None
+
+
+def _attempt(work: Callable[[Item], Result], item: Item) -> Result | InputError:
+    try:
+        return work(item)
     except InputError as error:
-        return source, error
+        return error

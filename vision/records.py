@@ -17,6 +17,9 @@ Box: TypeAlias = tuple[int, int, int, int]
 
 EventKind: TypeAlias = Literal["motion", "occluded", "moved", "defocused", "offline"]
 
+DEFAULT_PLATE_CONFIDENCE = 0.5
+"""A read that is more likely wrong than right is worse than none."""
+
 
 @dataclass(frozen=True, slots=True)
 class Plate:

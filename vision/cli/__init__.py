@@ -39,4 +39,5 @@ class _Commands(click.Group):
 def main() -> None:
     """Turn camera footage into a small, searchable record of events and licence plates."""
     logging.basicConfig(format="kvision: %(message)s")
-    logging.getLogger("vision").setLevel(logging.INFO)
+    for package in ("vision", "clustering"):
+        logging.getLogger(package).setLevel(logging.INFO)

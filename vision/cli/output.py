@@ -69,6 +69,14 @@ def progress_bar(label: str, total: float) -> Iterator[Callable[[float], None]]:
         yield lambda amount: bar.advance(task, amount)
 
 
+def counted(items: Iterable[Result], label: str, total: int) -> Iterator[Result]:
+    """Pass items on under a progress bar."""
+    with progress_bar(label, total) as advance:
+        for item in items:
+            yield item
+            advance(1)
+
+
 def report_batch(
     outcomes: Iterable[tuple[Path, Result | InputError]],
     show: Callable[[Path, Result], None],

@@ -13,9 +13,6 @@ from vision.batch import check_readable
 from vision.errors import InputError
 from vision.records import Picture
 
-PICTURE_SUFFIXES = frozenset(
-    ".avif .bmp .gif .heic .heif .jfif .jpeg .jpg .png .tif .tiff .webp".split()
-)
 MAX_PIXELS = 80_000_000
 JPEG_QUALITY = 88
 
@@ -54,6 +51,14 @@ def encode_jpeg(picture: Picture, *, quality: int = JPEG_QUALITY) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(picture).save(buffer, "JPEG", quality=quality)
     return buffer.getvalue()
+
+
+def save_picture(path: Path, picture: Picture) -> None:
+    """Write a JPEG file."""
+    try:
+        path.write_bytes(encode_jpeg(picture))
+    except OSError as error:
+        raise InputError(path, f"cannot write: {str(error.strerror).lower()}") from None
 
 
 def _open(file: BinaryIO) -> Image.Image:

@@ -1,0 +1,74 @@
+"""Choose a plate's text and region from the readers' hypotheses and the formats."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vision.plates.alphabet import STYLES
+from vision.plates.formats import Region
+from vision.plates.hypotheses import Hypotheses
+
+_SHORTEST, _LONGEST = 3, 10
+# O and 0 are exchanged for free. I and 1 cost this much, so only the strictest formats, those of
+# countries whose font draws the two alike, overrule the readers on them.
+_I_FOR_1 = 0.02
+# The verifier is sometimes sure of the wrong style.
+_LEAST_STYLE_CHANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: str
+    region: str
+    matches_format: bool
+    share: float
+    """Of the weight of all readings."""
+    weight: float
+    """The readers' chance times the fit to the formats: small when nothing makes sense."""
+
+
+def decode(hypotheses: Hypotheses, styles: np.ndarray, regions: list[Region]) -> list[Reading]:
+    """Readings, best first. Texts that differ only in O and 0 count as one reading."""
+    looks = [float(styles[STYLES.index(region.style)]) + _LEAST_STYLE_CHANCE for region in regions]
+    chances: dict[str, float] = {}
+    spellings: dict[str, str] = {}
+    for text, chance in sorted(hypotheses.items(), key=lambda item: -item[1]):
+        if _SHORTEST <= len(text) <= _LONGEST:
+            spelling = spellings.setdefault(fold(text), text)
+            chances[spelling] = chances.get(spelling, 0) + chance
+    options = []
+    for text, chance in chances.items():
+        for region, look in zip(regions, looks, strict=True):
+            weight = chance * look / sum(looks)
+            fitted = region.fit(text)
+            swaps = fold(text) != fold(fitted or text)
+            if fitted:
+                options.append((weight * (_I_FOR_1 if swaps else 1), fitted, region.name, True))
+            if swaps or not fitted:
+                options.append((weight * region.off_format, text, region.name, False))
+    options.sort(reverse=True)
+    weights: dict[str, float] = {}
+    leaders = {}
+    for weight, text, name, matches in options:
+        weights[fold(text)] = weights.get(fold(text), 0) + weight
+        leaders.setdefault(fold(text), (text, name, matches))
+    total = sum(weights.values())
+    readings = [Reading(*leaders[key], weight / total, weight) for key, weight in weights.items()]
+    return sorted(readings, key=lambda reading: -reading.weight)
+
+
+def fold(text: str) -> str:
+    return text.replace("O", "0")
+
+
+def character_shares(readings: list[Reading]) -> list[float]:
+    """For each character of the best reading, the share of all readings that have it there."""
+    best = fold(readings[0].text)
+    shares = [0.0] * len(best)
+    for reading in readings:
+        text = fold(reading.text)
+        for place, character in enumerate(best):
+            # A reading of another length lines up from one of the two ends.
+            if character in (text[place : place + 1], text[::-1][len(best) - 1 - place :][:1]):
+                shares[place] += reading.share
+    return shares

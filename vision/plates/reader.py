@@ -1,0 +1,167 @@
+"""The plate pipeline from end to end: propose, verify, read, and keep what is likely right."""
+
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from vision.errors import KvisionError
+from vision.media.pictures import PictureSource, load_picture
+from vision.plates.confidence import Calibration, per_character
+from vision.plates.decode import character_shares
+from vision.plates.formats import select_regions
+from vision.plates.geometry import (
+    MAIN_ROW,
+    OUTLINE,
+    UNIT_QUAD,
+    Pyramid,
+    bounding_box,
+    contains,
+    frame_of,
+    from_frame,
+    nudge,
+)
+from vision.plates.locate import CornerKind, Locator
+from vision.plates.networks import shipped_models
+from vision.plates.recognize import ReaderKind, Recognition, Recognizer
+from vision.plates.verify import Sighting, Verifier
+from vision.records import DEFAULT_PLATE_CONFIDENCE, Plate
+
+_ALTERNATIVES = 9
+# No other view of a plate is worth reading once one is this sure.
+_SURE = 0.8
+
+
+class PlateReader:
+    """Reads licence plates in pictures. One reader can serve several threads.
+
+    Parameters
+    ----------
+    region
+        "auto", a group ("cn", "eu", "us", "br") or a country code such as "gb". The narrower it
+        is, the better O is told from 0 and I from 1.
+    reader
+        "svm" leaves out the line reader's second opinion.
+    corners
+        The corner detector whose points are clustered into plates.
+    min_confidence
+        Reads less likely than this to be exactly right are dropped.
+    formats
+        A TOML file with further countries' formats.
+    models
+        A folder written by `kvision train plates`.
+
+    Examples
+    --------
+    >>> from vision.plates.training import render_plate
+    >>> [plate.text for plate in PlateReader("gb").read(render_plate("AB12 CDE", region="eu"))]
+    ['AB12CDE']
+    """
+
+    def __init__(
+        self,
+        region: str = "auto",
+        *,
+        reader: ReaderKind = "auto",
+        corners: CornerKind = "fast",
+        min_confidence: float = DEFAULT_PLATE_CONFIDENCE,
+        formats: str | PathLike[str] | None = None,
+        models: str | PathLike[str] | None = None,
+    ) -> None:
+        for name, value, kind in (("reader", reader, ReaderKind), ("corners", corners, CornerKind)):
+            if value not in get_args(kind):
+                raise KvisionError(f"{name} is {value!r}; expected {' or '.join(get_args(kind))}")
+        if not 0 <= min_confidence <= 1:
+            raise KvisionError(f"min_confidence is {min_confidence}; expected 0 to 1")
+        self._min_confidence = min_confidence
+        self._models = shipped_models() if models is None else Path(models)
+        self._reader = reader
+        regions = select_regions(region, None if formats is None else Path(formats))
+        self._locator = Locator(self._models, corners)
+        self._verifier = Verifier(self._models)
+        self._recognizer = Recognizer(self._models, reader, regions)
+
+    @cached_property
+    def _calibration(self) -> Calibration:
+        return Calibration(self._models / "confidence.json", self._reader)
+
+    def read(self, source: PictureSource) -> list[Plate]:
+        """The plates in a file or an RGB array, from left to right."""
+        pyramid = Pyramid(load_picture(source))
+        found: list[tuple[float, Recognition]] = []
+        for sighting in self.find(pyramid):
+            rivals = [(c, r) for c, r in found if _overlap(r.sighting, sighting)]
+            if any(confidence > _SURE for confidence, _ in rivals):
+                continue
+            if (recognition := self._recognizer.recognize(pyramid, sighting)) is None:
+                continue
+            confidence = self._calibration.confidence(recognition.evidence)
+            if all(confidence > rival for rival, _ in rivals):
+                found = [(c, r) for c, r in found if not _overlap(r.sighting, sighting)]
+                found.append((confidence, recognition))
+        plates = [_plate(*entry, pyramid) for entry in found if entry[0] >= self._min_confidence]
+        return sorted(plates, key=lambda plate: plate.box)
+
+    def find(self, pyramid: Pyramid) -> list[Sighting]:
+        """Whole plates, not yet read, the likeliest first. One plate may be seen twice."""
+        frames = [proposal.frame for proposal in self._locator.propose(pyramid)]
+        frames += _whole_picture(pyramid)
+        return [s for s in self._verifier.verify(pyramid, frames) if _in_view(s, pyramid)]
+
+    def recognize(self, pyramid: Pyramid, sighting: Sighting) -> Recognition | None:
+        return self._recognizer.recognize(pyramid, sighting)
+
+
+def read_plates(source: PictureSource, region: str = "auto", **options: object) -> list[Plate]:
+    """Read the licence plates in a picture file or an array, from left to right.
+
+    An array is grey, RGB or RGBA, rows first; OpenCV's BGR must be converted. The options are
+    those of `PlateReader`. Raises `InputError` if `source` is not a readable picture.
+    """
+    return shared_reader(region, **options).read(source)
+
+
+shared_reader = lru_cache(maxsize=8)(PlateReader)
+
+
+def _whole_picture(pyramid: Pyramid) -> Iterator[np.ndarray]:
+    """A picture that is only the plate gives the locator too little to stand on."""
+    width, height = pyramid.width, pyramid.height
+    if 1.5 * height <= width <= 7 * height and width >= 32:
+        row_height = min(0.7 * height, 0.2 * width)
+        yield np.array([[width, 0], [0, row_height], [(width - 1) / 2, (height - 1) / 2]])
+
+
+def _in_view(sighting: Sighting, pyramid: Pyramid) -> bool:
+    """A plate that the picture's edge cuts would read as a shorter, wrong one."""
+    needed = np.vstack(
+        [from_frame(UNIT_QUAD, nudge(row, 0, 0, 0.88, 0.5)) for row in sighting.rows]
+    )
+    return bool((needed > -1).all() and (needed < (pyramid.width, pyramid.height)).all())
+
+
+def _overlap(first: Sighting, second: Sighting) -> bool:
+    return any(
+        contains(one.layout[OUTLINE], frame_of(other.layout[MAIN_ROW])[2])
+        for one, other in ((first, second), (second, first))
+    )
+
+
+def _plate(confidence: float, recognition: Recognition, pyramid: Pyramid) -> Plate:
+    best, *others = recognition.readings
+    outline = (recognition.sighting.layout[OUTLINE] + 0.5).clip(0, (pyramid.width, pyramid.height))
+    rest = min(confidence / best.share, (1 - confidence) / max(1 - best.share, 1e-9))
+    return Plate(
+        text=best.text,
+        confidence=confidence,
+        box=bounding_box(outline),
+        corners=tuple((round(x), round(y)) for x, y in outline.tolist()),
+        region=best.region,
+        color=recognition.sighting.color,
+        character_confidences=per_character(confidence, character_shares(recognition.readings)),
+        matches_format=best.matches_format,
+        alternatives=tuple((other.text, other.share * rest) for other in others[:_ALTERNATIVES]),
+    )

@@ -1,0 +1,112 @@
+"""Read a plate that has been found: the SVM, the line reader's second opinion, and the formats."""
+
+import math
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from vision.plates import hypotheses
+from vision.plates.confidence import Evidence, logit
+from vision.plates.decode import Reading, decode, fold
+from vision.plates.formats import Region
+from vision.plates.geometry import READER_WINDOW, Pyramid, nudge, width_of
+from vision.plates.hypotheses import Hypotheses
+from vision.plates.networks import Network, softmax
+from vision.plates.svm import CharacterSvm
+from vision.plates.verify import Sighting
+
+ReaderKind = Literal["auto", "svm"]
+
+_SVM_VOTE = 0.2
+_SURE_SHARE, _SURE_AGREEMENT = 0.98, 0.5
+_NO_PLATE_LOGIT = -4
+# Shift and scale of the views that vote when the first leaves doubt.
+_FIRST_VIEW = [(0.0, 0.0, 1.0, 1.0)]
+_FURTHER_VIEWS = [
+    (0.012, 0.05, 1.03, 1.0),
+    (-0.012, -0.05, 1.03, 1.0),
+    (0.006, -0.02, 1.0, 1.14),
+    (-0.006, 0.02, 0.98, 0.92),
+]
+
+
+@dataclass(frozen=True)
+class Recognition:
+    sighting: Sighting
+    readings: list[Reading]
+    """Best first, and never empty."""
+    evidence: Evidence
+
+
+@dataclass(frozen=True)
+class _Opinion:
+    """What the readers make of one view of a plate."""
+
+    svm: Hypotheses
+    line: Hypotheses
+    line_logit: float
+
+
+class Recognizer:
+    def __init__(self, models: Path, reader: ReaderKind, regions: list[Region]) -> None:
+        self._strokes = Network(models / "strokes.onnx")
+        self._svm = CharacterSvm(models / "svm.npz")
+        self._line = None if reader == "svm" else Network(models / "line.onnx")
+        self._regions = regions
+
+    def recognize(self, pyramid: Pyramid, sighting: Sighting) -> Recognition | None:
+        opinions = [self._look(pyramid, sighting, view) for view in _FIRST_VIEW]
+        if opinions[0].line_logit < _NO_PLATE_LOGIT:
+            return None
+        first = self._weigh(sighting, opinions)
+        if (
+            first
+            and first.readings[0].share > _SURE_SHARE
+            and first.evidence.agreement > _SURE_AGREEMENT
+        ):
+            return first
+        opinions += [self._look(pyramid, sighting, view) for view in _FURTHER_VIEWS]
+        return self._weigh(sighting, opinions)
+
+    def _look(self, pyramid: Pyramid, sighting: Sighting, view: tuple[float, ...]) -> _Opinion:
+        rows = np.array(
+            [pyramid.cut(nudge(frame, *view), READER_WINDOW) for frame in sighting.rows]
+        )
+        (features,) = self._strokes(rows)
+        svm = reduce(hypotheses.join, map(self._svm.read, rows, features[:, :, 0].swapaxes(1, 2)))
+        if self._line is None:
+            return _Opinion(svm, svm, 0)
+        logits, plate_logits = self._line(features)
+        line = reduce(hypotheses.join, map(hypotheses.from_columns, softmax(logits)))
+        return _Opinion(svm, line, float(plate_logits[-1]))
+
+    def _weigh(self, sighting: Sighting, opinions: list[_Opinion]) -> Recognition | None:
+        svm = hypotheses.mix([(1, opinion.svm) for opinion in opinions])
+        line = hypotheses.mix([(1, opinion.line) for opinion in opinions])
+        both = hypotheses.mix([(_SVM_VOTE, svm), (1 - _SVM_VOTE, line)])
+        readings = decode(both, sighting.styles, self._regions)
+        if not readings:
+            return None
+        best = readings[0]
+        evidence = Evidence(
+            verifier_logit=min(sighting.logit, 8),
+            line_logit=min(sum(opinion.line_logit for opinion in opinions) / len(opinions), 8),
+            share_logit=logit(best.share),
+            log_weight=math.log(max(best.weight, 1e-4)),
+            agreement=min(_chance_of(best.text, svm), _chance_of(best.text, line)),
+            matches_format=best.matches_format,
+            log_width=math.log(min(width_of(sighting.rows[-1]), 120) / 120),
+            shortness=min(len(best.text) - 6, 0),
+        )
+        return Recognition(sighting, readings, evidence)
+
+
+def _chance_of(text: str, opinion: Hypotheses) -> float:
+    """I and 1 count as one here: the SVM sees no context that could part them."""
+    wanted = fold(text).replace("I", "1")
+    return sum(
+        chance for other, chance in opinion.items() if fold(other).replace("I", "1") == wanted
+    )

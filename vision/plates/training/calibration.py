@@ -1,0 +1,64 @@
+"""Fit the confidence on whole runs of the pipeline over pictures that no network has seen."""
+
+import json
+import random
+from collections.abc import Iterator
+from dataclasses import fields
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from vision.plates.confidence import Evidence
+from vision.plates.decode import fold
+from vision.plates.geometry import MAIN_ROW, OUTLINE, Pyramid, contains, frame_of
+from vision.plates.reader import PlateReader
+from vision.plates.recognize import ReaderKind
+from vision.plates.training.canvas import Face
+from vision.plates.training.dataset import Material
+from vision.plates.training.shots import Shots
+
+_NO_PLATE, _MISREAD, _RIGHT = range(3)
+
+
+def calibrate(rng: random.Random, held_out: Material, models: Path, *, pictures: int) -> None:
+    """Write confidence.json, from `pictures` shots of which half show no plate."""
+    shots = Shots(rng, held_out, widest=190, margin=0.6)
+    makers = {shots.rendered: 40, shots.legible: 10, shots.distractor: 40, shots.background: 10}
+    faces = [make() for make in rng.choices(list(makers), list(makers.values()), k=pictures)]
+    fitted = {}
+    for kind in get_args(ReaderKind):
+        reader = PlateReader(reader=kind, models=models)
+        reads = [read for face in faces for read in _reads(reader, face)]
+        terms, outcomes = (np.array(column) for column in zip(*reads, *_anchors(), strict=True))
+        on_plate = outcomes != _NO_PLATE
+        fitted[kind] = {
+            "plate": _regress(terms, on_plate),
+            "text": _regress(terms[on_plate], outcomes[on_plate] == _RIGHT),
+        }
+    (models / "confidence.json").write_text(json.dumps(fitted, indent=1) + "\n", "utf-8")
+
+
+def _reads(reader: PlateReader, face: Face) -> Iterator[tuple[tuple[float, ...], int]]:
+    pyramid = Pyramid(face.picture)
+    for sighting in reader.find(pyramid)[:2]:
+        if (recognition := reader.recognize(pyramid, sighting)) is None:
+            continue
+        center = frame_of(sighting.layout[MAIN_ROW])[2]
+        if face.label is None or not contains(face.layout[OUTLINE], center):
+            outcome = _NO_PLATE
+        else:
+            right = fold(recognition.readings[0].text) == fold(face.label.text)
+            outcome = _RIGHT if right else _MISREAD
+        yield recognition.evidence.terms(), outcome
+
+
+def _anchors() -> list[tuple[tuple[float, ...], int]]:
+    """One read of each outcome that says nothing, so that a fit on few pictures has them all."""
+    return [((0.0,) * len(fields(Evidence)), outcome) for outcome in (_NO_PLATE, _MISREAD, _RIGHT)]
+
+
+def _regress(terms: np.ndarray, truth: np.ndarray) -> list[float]:
+    model = LogisticRegression(max_iter=2000).fit(terms, truth)
+    return np.append(model.coef_[0], model.intercept_).round(4).tolist()
