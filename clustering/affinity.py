@@ -106,7 +106,7 @@ class _Graph:
         sample = sample_rows(len(X), max_samples)
         first, inverse = distinct_rows(X[sample])
         self.rows = sample[first]
-        self._weights = np.bincount(inverse) * (len(X) / len(sample))
+        self._weights = np.bincount(inverse)
         self._squared = squared_distances(X[self.rows], X[self.rows])
         self.median = -float(np.median(self._squared))
 

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from clustering.jit import kernel
+
 Floats: TypeAlias = NDArray[Any]  # float32 or float64
 Integers: TypeAlias = NDArray[Any]
 
@@ -92,8 +94,31 @@ def sample_rows(n_samples: int, limit: int) -> Integers:
 
 def distinct_rows(X: Floats) -> tuple[Integers, Integers]:
     """Return where each distinct row first occurs, in order, and which of them each row equals."""
-    whole = np.dtype((np.void, X.shape[1] * X.itemsize))
-    rows = np.ascontiguousarray(X + 0).view(whole).ravel()  # adding 0 turns -0.0 into 0.0
-    _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
-    order = np.argsort(first)
-    return first[order], np.argsort(order)[inverse]
+    words = np.ascontiguousarray(X + 0).view(np.uint32)  # adding 0 turns -0.0 into 0.0
+    slots = np.full(2 << len(X).bit_length(), -1, np.int32)
+    first, inverse = np.empty(len(X), np.intp), np.empty(len(X), np.intp)
+    return first[: _number_rows(words, slots, first, inverse)], inverse
+
+
+@kernel
+def _number_rows(words: Integers, slots: Integers, first: Integers, inverse: Integers) -> int:
+    """A hash table with open addressing. Sorting the rows takes ten times as long."""
+    count = 0
+    for i in range(len(words)):
+        mix = np.uint64(0)
+        for column in range(words.shape[1]):
+            mix = (mix ^ np.uint64(words[i, column])) * np.uint64(0x9E3779B97F4A7C15)
+            mix ^= mix >> np.uint64(32)
+        slot = np.intp(mix >> np.uint64(32)) & (len(slots) - 1)
+        while slots[slot] >= 0:
+            other, differs = first[slots[slot]], False
+            for column in range(words.shape[1]):
+                differs |= words[other, column] != words[i, column]
+            if not differs:
+                break
+            slot = (slot + 1) & (len(slots) - 1)
+        if slots[slot] < 0:
+            slots[slot], first[count] = count, i
+            count += 1
+        inverse[i] = slots[slot]
+    return count

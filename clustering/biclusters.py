@@ -9,6 +9,7 @@ from clustering.hierarchy import build_tree, cut_tree
 
 Block = tuple[Integers, Integers]  # which rows and which columns, as masks
 
+_GROWTH_ROUNDS = 3
 _SEARCH_CELLS = 200_000
 _MAX_TREE_SIZE = 5000
 
@@ -24,8 +25,8 @@ def find_biclusters(
 ) -> list[Block]:
     """Return up to `n_clusters` blocks with a residue of at most `delta`.
 
-    Each is the grown seed that covers the most cells which no earlier one covers. On a large
-    table the search looks at a sample of rows, and the chosen blocks then grow over all of them.
+    Each is the grown seed with the most cells that no earlier one covers, times its width. On a
+    large table the search looks at a sample of rows, and the chosen blocks then grow over all.
     """
     if X.shape[1] > _MAX_TREE_SIZE:
         raise ValueError(f"biclustering takes {_MAX_TREE_SIZE:,} columns, not {X.shape[1]:,}")
@@ -35,9 +36,11 @@ def find_biclusters(
     row_count = min(n_seeds // len(column_groups), len(sample) // 3)
     grown = {}
     for rows, columns in product(_groups(sample, row_count, linkage), column_groups):
-        rows = _adjust(sample[:, columns], rows, rows, delta)
-        columns = _extend(sample[rows].T, columns, delta)
-        rows = _extend(sample[:, columns], rows, delta)
+        rows, columns = _trimmed(sample, rows, columns, delta)
+        for _ in range(_GROWTH_ROUNDS):
+            if rows.sum() < 2 or (columns := _fitting(sample[rows].T, columns, delta)).sum() < 2:
+                break
+            rows = _fitting(sample[:, columns], rows, delta)
         if rows.sum() > 1 and columns.sum() > 1:
             grown[rows.tobytes(), columns.tobytes()] = rows, columns
 
@@ -46,7 +49,7 @@ def find_biclusters(
         if len(sample) < len(X):
             among_all = np.zeros(len(X), bool)
             among_all[searched] = rows
-            rows = _extend(X[:, columns], among_all, delta)
+            rows = _fitting(X[:, columns], among_all, delta)
         blocks.append((rows, columns))
     return blocks
 
@@ -58,37 +61,43 @@ def _groups(A: Floats, count: int, linkage: str) -> list[Integers]:
     return [labels == label for label in range(count)]
 
 
-def _extend(A: Floats, members: Integers, delta: float) -> Integers:
-    return _adjust(A, members, np.ones(len(A), bool), delta, keep=True)
+def _trimmed(X: Floats, rows: Integers, columns: Integers, delta: float) -> Block:
+    """Drop a seed's worst rows or columns, a quarter at a time, until its residue is in bounds."""
+    masks = rows.copy(), columns.copy()
+    while True:
+        block = X[np.ix_(*masks)]
+        block = block - block.mean(axis=1, keepdims=True)
+        squares = np.square(block - block.mean(axis=0))
+        if squares.mean() <= delta or min(block.shape) == 1:
+            return masks
+        misfits = squares.mean(axis=1), squares.mean(axis=0)
+        side = int(misfits[1].max() > misfits[0].max())
+        worst = np.argsort(-misfits[side])[: max(1, len(misfits[side]) // 4)]
+        masks[side][np.flatnonzero(masks[side])[worst]] = False
 
 
-def _adjust(
-    A: Floats, members: Integers, allowed: Integers, delta: float, keep: bool = False
-) -> Integers:
-    """Take allowed rows, those most like the members first, while the residue stays in bounds."""
-    rows = np.flatnonzero(allowed)
-    shapes = A[rows] - A[rows].mean(axis=1, keepdims=True)
-    shapes -= shapes[members[rows]].mean(axis=0)
-    misfits = np.einsum("ij,ij->i", shapes, shapes)
-    order = np.argsort(np.where(members[rows] & keep, -1, misfits))
-    sums, counts = shapes[order].cumsum(axis=0), np.arange(1, len(rows) + 1)
-    spread = misfits[order].cumsum() - np.einsum("ij,ij->i", sums, sums) / counts
-    fitting = np.flatnonzero(spread <= delta * (1 - 1e-9) * counts * A.shape[1])
-    taken = members & keep
-    taken[rows[order[: fitting.max(initial=0) + 1]]] = True
-    return taken
+def _fitting(A: Floats, members: Integers, delta: float) -> Integers:
+    """Which rows follow the members' pattern with a mean squared residue of at most `delta`.
+
+    Together they are then under `delta` too. Asking only that of them would let a tight block
+    fill up with rows that do not belong.
+    """
+    pattern = A[members].mean(axis=0)
+    return (A - pattern).var(axis=1) <= delta * (1 - 1e-9)
 
 
 def _widest_cover(blocks: list[Block], count: int) -> list[Block]:
     if not blocks:
         return []
     rows, columns = (np.array(masks, np.float32) for masks in zip(*blocks, strict=True))
+    # Most rows fit any two columns by chance, so a wide block's cells are worth more.
+    worth = columns.sum(axis=1, dtype=np.float64) - 1
     volumes = rows.sum(axis=1, dtype=np.float64) * columns.sum(axis=1)
     gains = volumes + volumes / (volumes.max() + 1)  # of equal gains, the larger block wins
     uncovered = np.ones((rows.shape[1], columns.shape[1]), np.float32)
     chosen = []
     for _ in range(min(count, len(blocks))):
-        chosen.append(blocks[best := int(gains.argmax())])
+        chosen.append(blocks[best := int((gains * worth).argmax())])
         fresh = uncovered * np.outer(rows[best], columns[best])
         gains -= ((rows @ fresh) * columns).sum(axis=1)
         gains[best] = -np.inf

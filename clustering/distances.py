@@ -12,7 +12,7 @@ from clustering.lanes import full, load, store, width
 from clustering.nearest import add_square, pack
 from clustering.threads import map_ranges
 
-_BLOCK_CELLS = 1 << 20
+_BLOCK_CELLS = 1 << 18
 
 
 class DistancesTo:
@@ -33,7 +33,7 @@ class DistancesTo:
         return table[:, : len(self._B)]
 
     def blocks(self, A: Any) -> Iterator[Floats]:
-        """Yield the table's rows in blocks of a few megabytes."""
+        """Yield the table's rows in blocks that fit the cache."""
         step = max(1, _BLOCK_CELLS // self._B.shape[0])
         for start in range(0, A.shape[0], step):
             yield self(A[start : start + step])

@@ -13,9 +13,9 @@ from clustering.lanes import (
     add_product,
     dot,
     full,
+    greater,
     lane_count,
     lane_table,
-    lesser,
     load,
     power,
     store,
@@ -122,7 +122,9 @@ class FuzzySolver:
     def _sweep(self, centers: Floats, output: Floats) -> Floats:
         table, step = self._table, lane_count(centers.dtype)
         scales = np.ones(len(centers)) if self.scales is None else self.scales
-        tiny = float(np.finfo(centers.dtype).tiny)
+        scales = scales.astype(centers.dtype)
+        # Added to each distance: small enough not to count, large enough that inverses add up.
+        tiny = float(np.finfo(centers.dtype).tiny) * 2**12
 
         def part(start: int, stop: int) -> Floats:
             pulls = np.zeros((len(centers), centers.shape[1] + 2))
@@ -148,52 +150,65 @@ def _sweep(
     pulls: Floats,
     output: Floats,
 ) -> None:
-    """Add up each cluster's pull on its centre, its mass and its share of the objective.
+    """Add up each cluster's pull on its centre, and its mass.
 
-    A non-empty `output` receives the memberships, and the labels as a last row.
+    A non-empty `output` receives the memberships, and the labels as a last row. The last column
+    of `pulls` then adds up to the objective.
     """
     c, d = centers.shape
     step = width(table)
     # A cluster's scratch row holds the lanes of its d + 2 sums, and then these two.
-    ratios, affinities = (d + 2) * step, (d + 3) * step
+    closenesses, affinities = (d + 2) * step, (d + 3) * step
     for at in range(start, stop, step):
-        nearest, label = full(table, np.inf), full(table, 0)
+        peak = total = full(table, 0)
         for j in range(c):
             distance = full(table, 0)
             for feature in range(d):
                 distance = add_square(distance, load(table, feature, at) - centers[j, feature])
-            distance = add_product(full(table, tiny), distance, scales[j])
-            store(scratch, j, ratios, distance)
-            nearest, label = lesser(distance, nearest), where(distance < nearest, j, label)
-        # Dividing the least distance by each keeps every power between 0 and 1.
-        total = full(table, 0)
-        for j in range(c):
-            ratio = nearest / load(scratch, j, ratios)
-            store(scratch, j, ratios, ratio)
-            if m != 2:
-                ratio = power(ratio, 1 / (m - 1))
-            store(scratch, j, affinities, ratio)
-            total = total + ratio
-        share = full(table, 1) / total
-        # A membership is share * ratio^(1/(m-1)), so its m-th power needs no further power.
-        weight = load(table, d, at) * (share * share if m == 2 else power(share, m))
-        for j in range(c):
-            affinity = load(scratch, j, affinities)
-            mass = weight * affinity * load(scratch, j, ratios)
-            for feature in range(d):
-                offset = load(table, feature, at) - centers[j, feature]
-                _add(scratch, j, feature * step, mass, offset)
-            _add(scratch, j, d * step, mass, 1)
-            if output.size:
-                _add(scratch, j, (d + 1) * step, weight * affinity, nearest)
-                store(output, j, at, affinity * share)
+            closeness = full(table, 1) / add_product(full(table, tiny), distance, scales[j])
+            store(scratch, j, closenesses, closeness)
+            peak, total = greater(closeness, peak), total + closeness
+        # A membership is closeness^(1/(m-1)) as a share of its total. For m = 2 that is all.
+        if m == 2:
+            share = full(table, 1) / total
+            for j in range(c):
+                membership = load(scratch, j, closenesses) * share
+                mass = load(table, d, at) * membership * membership
+                _pull(scratch, table, at, centers, j, mass)
+            error, memberships = load(table, d, at) * share, closenesses
+        else:
+            nearest, total = full(table, 1) / peak, full(table, 0)
+            for j in range(c):  # relative to the peak, no power can overflow
+                affinity = power(load(scratch, j, closenesses) * nearest, 1 / (m - 1))
+                store(scratch, j, affinities, affinity)
+                total = total + affinity
+            share = full(table, 1) / total
+            weight = load(table, d, at) * power(share, m)
+            for j in range(c):  # affinity^m is the affinity times its base
+                base = load(scratch, j, closenesses) * nearest
+                _pull(scratch, table, at, centers, j, weight * base * load(scratch, j, affinities))
+            error, memberships = weight * total * nearest, affinities
         if output.size:
+            _add(scratch, 0, (d + 1) * step, error, 1)
+            label = full(table, 0)
+            for j in range(c - 1, -1, -1):
+                label = where(load(scratch, j, closenesses) == peak, j, label)
+                store(output, j, at, load(scratch, j, memberships) * share)
             store(output, c, at, label)
         if at + step >= stop or (at // step + 1) % _BLOCKS_PER_SUM == 0:
             for j in range(c):
                 for column in range(d + 2):
                     pulls[j, column] += dot(load(scratch, j, column * step), 1)
             scratch[:] = 0
+
+
+@helper
+def _pull(sums: Floats, table: Floats, at: int, centers: Floats, j: int, mass: Any) -> None:
+    """Offsets from the centre are summed, not places, so float32 is precise far from 0 too."""
+    d = centers.shape[1]
+    for feature in range(d):
+        _add(sums, j, feature * width(table), mass, load(table, feature, at) - centers[j, feature])
+    _add(sums, j, d * width(table), mass, 1)
 
 
 @helper

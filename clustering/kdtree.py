@@ -22,7 +22,7 @@ from clustering.lanes import (
 from clustering.nearest import add_square
 from clustering.threads import map_parts, thread_count
 
-_LEAF_SIZE = 64
+_LEAF_SIZE = 192  # large, since a leaf is shared out in SIMD and a node is not
 
 
 class KDTree:

@@ -194,4 +194,4 @@ def fastest_algorithm(n_samples: int, n_features: int, n_clusters: int) -> Algor
     """Choose by the shape. The limits are where the engines' times crossed on mixed test data."""
     if n_samples * (n_clusters * n_features + 500) < 700_000:
         return "lloyd"
-    return "kdtree" if n_samples >= 150 * 3**n_features else "bounds"
+    return "kdtree" if n_features <= 8 and n_samples >= 80 * 4**n_features else "bounds"

@@ -13,14 +13,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
+# What numba compiles for, and keys its cache by: the host, unless the user names other features.
+_FEATURES = vars(config)["CPU_FEATURES"]
+_HAS_AVX512 = "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES)
 # Two registers, so that four running sums fill both multiply-add pipes and still do not spill.
-_BYTES = 128 if binding.get_host_cpu_features().get("avx512f") else 64
+_BYTES = 128 if _HAS_AVX512 else 64
 _INT32 = ir.IntType(32)
 
 intrinsic: Any = extending.intrinsic  # its stubs do not know that callers omit the first argument
@@ -149,7 +152,8 @@ def add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
 def power(_: Any, base: Any, exponent: Any) -> Any:
     """`base ** exponent` for positive bases, as `2 ** (exponent * log2(base))` by two series.
 
-    LLVM would call the C library once for each lane. Results below the normal range stop there.
+    LLVM would call the C library once for each lane. Results stop at the root of the least normal
+    number, so that products of them are not denormal, which is slow.
     """
     info = np.finfo(base.dtype.name)
     terms = 7 if info.bits == 32 else 13
@@ -170,7 +174,7 @@ def power(_: Any, base: Any, exponent: Any) -> Any:
         z = code.fdiv(code.fsub(fraction, real(1.0)), code.fadd(fraction, real(1.0)))
         log = series(code.fmul(z, z), [2 / (2 * n + 1) / math.log(2) for n in range(terms - 2)])
         y = code.fmul(exponent, code.fadd(code.fmul(z, log), code.sitofp(octave, real)))
-        y = _call(code, "maxnum", real, y, real(float(info.minexp + 1)))
+        y = _call(code, "maxnum", real, y, real(info.minexp / 2))
         octave = _call(code, "rint", real, y)
         taylor = [math.log(2) ** n / math.factorial(n) for n in range(terms)]
         bits = code.bitcast(series(code.fsub(y, octave), taylor), whole)

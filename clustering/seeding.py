@@ -220,12 +220,17 @@ def mountain(
     first, inverse = distinct_rows(points[rows])
     points, weights = points[rows[first]], np.bincount(inverse, weights[rows])
 
-    hills = 1 / (1 + 4 * squared_distances(points, points) / radius_squared)
-    heights = np.einsum("ij,j->i", hills, weights)
+    distances = DistancesTo(points)
+
+    def hills(squared: Floats) -> Floats:
+        squared += radius_squared / 4
+        return np.divide(radius_squared / 4, squared, out=squared)
+
+    heights = distances.reduce(points, lambda block: np.einsum("ij,j->i", hills(block), weights))
     seeds = []
     for _ in range(min(n_clusters, len(points))):
         seeds.append(peak := heights.argmax())
-        heights -= max(heights[peak], 0) * hills[peak]
+        heights -= max(heights[peak], 0) * hills(distances(points[peak : peak + 1]))[0]
         heights[peak] = -np.inf
     return points[np.resize(seeds, n_clusters)]
 

@@ -1,12 +1,14 @@
 """Suggest what users rarely know in advance: the number of clusters, and DBSCAN's radius."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
 
 from clustering.arrays import Floats, Integers, as_points, sample_rows
 from clustering.breathing import breathing_kmeans
@@ -15,29 +17,37 @@ from clustering.kmeans import Solver
 
 _SILHOUETTE_ROWS = 1500
 _SEARCH_ROWS = 5000
+_SEARCH_FEATURES = 100
 _CURVE_ROWS = 5000
-_STRONG = 0.7  # Kaufman and Rousseeuw's silhouette for a strong structure
+WEAK_SILHOUETTE, _STRONG = 0.25, 0.7  # Kaufman and Rousseeuw's: no structure, and a strong one
 _AS_CLEAR = 0.03
 
 
 def suggest_n_clusters(X: ArrayLike, *, max_clusters: int = 100) -> int:
     """Return the number of k-means clusters with the best mean silhouette.
 
-    It works on a sample, and stops looking once half as many clusters again, and at least 20 more,
-    have done no better. Data without any clusters still gets 2 or more.
+    It works on a sample, and on 100 principal components at most. Past 16 it tries numbers an
+    eighth apart, and then those around the best. Data without any clusters still gets 2 or more.
     """
     points = as_points(X)
     points = points[sample_rows(len(points), _SEARCH_ROWS)]
+    if points.shape[1] > _SEARCH_FEATURES:
+        components = randomized_svd(points - points.mean(axis=0), _SEARCH_FEATURES, random_state=0)
+        points = as_points(components[0] * components[1])
     weights, counts = np.ones(len(points)), plausible_counts(len(points), max_clusters)
     solver, tol = Solver(points, weights, counts[-1]), 1e-3 * mean_variance(points, weights)
     silhouette, random = Silhouette(points), np.random.RandomState(0)
-    scores = []
-    for k in counts:
-        scores.append(silhouette(breathing_kmeans(solver, k, random, 20, tol).labels))
-        best = counts[_favourite(scores)]
-        if k >= best + max(20, best // 2):
-            break
-    return best
+
+    @cache
+    def score(k: int) -> float:
+        return silhouette(breathing_kmeans(solver, k, random, 20, tol).labels)
+
+    ladder = [counts[0]]
+    while ladder[-1] < counts[-1]:
+        ladder.append(min(counts[-1], ladder[-1] + max(1, ladder[-1] // 8)))
+    at = _favourite([score(k) for k in ladder])
+    between = range(ladder[at - 1] + 1 if at else ladder[0], [*ladder, counts.stop][at + 1])
+    return max(between, key=score)
 
 
 def plausible_counts(n_samples: int, max_clusters: int) -> range:
@@ -54,8 +64,11 @@ def best_partition(X: Any, partitions: Sequence[Integers]) -> int:
 
 
 def _favourite(scores: Sequence[float]) -> int:
-    """The best silhouette, or a later peak that is as clear: groups of clusters score well too."""
     best = int(np.argmax(scores))
+    if scores[best] < WEAK_SILHOUETTE and scores[-1] > 0.9 * scores[best]:
+        # Weak scores, as of documents, creep up for ever. Take the point where they level off.
+        return int(np.argmax(scores - np.linspace(scores[0], scores[best], len(scores))))
+    # Groups of clusters score well too, so a later peak that is about as clear is the finer truth.
     floor = max(scores[best] - _AS_CLEAR, _STRONG)
     peaks = [at for at in range(best + 1, len(scores)) if scores[at] > max(scores[at - 1], floor)]
     return max(peaks, key=scores.__getitem__, default=best)
@@ -91,9 +104,11 @@ def k_distances(X: ArrayLike, min_samples: int = 5, *, metric: str = "euclidean"
     points = as_points(X)
     if metric == "cosine":  # between unit rows, it is half the squared distance
         return k_distances(normalize(points), min_samples) ** 2 / 2
-    sample, k = points[sample_rows(len(points), _CURVE_ROWS)], min(min_samples, len(points))
+    k = min(min_samples, len(points))
     if points.shape[1] <= 8:
+        sample = points[sample_rows(len(points), _CURVE_ROWS)]
         return np.sort(KDTree(points, balanced_tree=False).query(sample, [k])[0][:, 0])
+    sample = points[sample_rows(len(points), max(300, _CURVE_ROWS**2 // len(points)))]
     squared = DistancesTo(points).reduce(
         sample, lambda block: np.partition(block, k - 1)[:, k - 1].copy()
     )

@@ -1,5 +1,6 @@
 """What the estimators share: checking parameters and data, seeding, and predicting by centres."""
 
+import math
 import warnings
 from numbers import Integral, Real
 from typing import Any, ClassVar
@@ -16,7 +17,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from clustering.arrays import Floats, Integers, as_centers, as_points, as_weights, is_sparse
+from clustering.arrays import (
+    Floats,
+    Integers,
+    as_centers,
+    as_points,
+    as_weights,
+    dense,
+    distinct_rows,
+    is_sparse,
+)
 from clustering.breathing import kmeans_plusplus
 from clustering.distances import squared_distances
 from clustering.hierarchy import LINKAGES
@@ -41,7 +51,7 @@ _RANGES: dict[str, dict[str, Any]] = {
     "max_clusters": {"target_type": Integral, "min_val": 2},
     "max_generations": _COUNT,
     "max_iter": _COUNT,
-    "max_samples": {"target_type": Integral, "min_val": 2},
+    "max_samples": {"target_type": Integral, "min_val": 2, "max_val": 20_000},
     "min_samples": _COUNT,
     "min_share": _SHARE,
     "n_clusters": _COUNT,
@@ -67,12 +77,12 @@ class Estimator(BaseEstimator):
     def check_parameters(self) -> None:
         """Raise for a parameter out of its range, as `fit` does before it looks at the data."""
         choices = _CHOICES | {"metric": self._metrics}
-        for name, value in self.get_params().items():
+        for name, value in vars(self).items():
             if name in choices and value not in choices[name]:
                 raise ValueError(f"{name} is {value!r}; expected one of {choices[name]}")
             if name in _RANGES and not (name in self._optional and value == self._optional[name]):
                 check_scalar(value, name, **_RANGES[name])
-                if not np.isfinite(value):
+                if not math.isfinite(value):
                     raise ValueError(f"{name} is {value}; expected a finite number")
 
     def _check_data(self, X: Any, *, fitting: bool = True, **options: Any) -> Any:
@@ -80,6 +90,10 @@ class Estimator(BaseEstimator):
             self.check_parameters()
         else:
             check_is_fitted(self)
+        is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size
+        if fitting and is_plain and not options and not hasattr(self, "feature_names_in_"):
+            self.n_features_in_ = X.shape[1]  # scikit-learn's checks take longer than a small fit
+            return as_points(X)
         takes_sparse = self.__sklearn_tags__().input_tags.sparse
         X = validate_data(
             self,
@@ -151,7 +165,9 @@ def seed_centers(
         seeds = kmeans_plusplus(X, weights, n_clusters, random)
     elif init == "random":
         odds = weights + 1e-12 * weights.max()  # rows without weight, only if no others are left
-        seeds = X[random.choice(len(odds), n_clusters, replace=False, p=odds / odds.sum())]
+        drawn = random.choice(len(odds), min(len(odds), 4 * n_clusters), False, odds / odds.sum())
+        seeds = dense(X[drawn])  # with spares, since equal fuzzy centres never part
+        seeds = seeds[np.resize(distinct_rows(seeds)[0], n_clusters)]
     elif init in SEEDINGS:
         counted = weights > 0
         seeds = SEEDINGS[init](

@@ -12,13 +12,13 @@ from clustering.estimators.base import Estimator
 class HierarchicalBiclustering(BiclusterMixin, Estimator):
     """Find sets of rows that rise and fall together in a set of columns. They may overlap.
 
-    Rows and columns are clustered, and every block is a seed. A seed gains columns, then rows,
-    while its mean squared residue stays under `delta`.
+    Rows and columns are clustered, and every block is a seed. A seed takes the columns, then the
+    rows, that follow its pattern with a mean squared residue under `delta`, three times over.
 
     Parameters
     ----------
     n_clusters : int
-        The most biclusters to keep. Each covers as many cells as it can that no earlier one does.
+        The most biclusters to keep. Wide ones that cover new cells come first.
     delta : float or None
         In squared units of `X`. None is a quarter of the whole table's residue.
     n_seeds : int

@@ -47,7 +47,7 @@ class OutlierKMeans(KMeansBase):
         n_clusters: int | None = None,
         *,
         max_clusters: int = 20,
-        outlier_factor: float = 2.0,
+        outlier_factor: float = 1.5,
         min_share: float = 0.02,
         max_iter: int = 300,
         tol: float = 1e-4,

@@ -20,6 +20,7 @@ _CLASS_NAMES = ("label", "class", "target")
 _BOOKKEEPING = re.compile(r"(?i:(.*[ _.-])?id|index|cluster|membership|unnamed: \d+)|.*[a-z]I[Dd]")
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d]+")
 _PROBE_ROWS = 500
+_PROBE_CELLS = 100_000
 _MOSTLY = 0.7
 _TEXT_WORDS = 3
 
@@ -64,7 +65,8 @@ def select_columns(table: Table, choice: Choice) -> list[Column]:
     forced |= dict.fromkeys(_find(table, choice.text), "text")
     asked, ignored = _find(table, choice.columns), set(_find(table, choice.ignore))
     class_column = _class_column(table, choice)
-    probe = table.cells[sample_rows(len(table.cells), _PROBE_ROWS)]
+    probe_rows = min(_PROBE_ROWS, max(20, _PROBE_CELLS // len(table.names)))
+    probe = table.cells[sample_rows(len(table.cells), probe_rows)]
 
     kinds: dict[int, Kind] = {}
     samples, left_out = {}, []

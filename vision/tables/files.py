@@ -28,7 +28,9 @@ _DELIMITERS = "\t;|,"  # of equally good ones the first wins, as commas may be d
 _NO_DELIMITER = "\x1f"
 _HEAD_BYTES = 1_000_000
 _HEAD_ROWS = 200
+_HEAD_COLUMNS = 200
 _CHUNK_CELLS = 100_000
+_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计"}
 
 Row = tuple[int, list[str]]  # its line in the file, and its cells
 
@@ -48,7 +50,7 @@ class Table:
 def read_table(
     path: Path, *, encoding: str = "utf-8", delimiter: str | None = None, header: int | None = None
 ) -> Table:
-    """Read a delimited file, gzipped or not, leaving out blank rows, titles and closing notes.
+    """Read a delimited file, gzipped or not, leaving out blank rows, titles, totals and notes.
 
     `header` is the line that names the columns, or 0 if none does; by default it is looked for.
     """
@@ -85,7 +87,9 @@ def write_table(path: Path, table: Table, added: Mapping[str, Sequence[object]])
 def _defused(cells: NDArray[Any]) -> list[list[str]]:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     rows = cells.tolist()
-    for row, column in np.argwhere(np.isin(cells.astype("U1"), list("=+-@\t\r"))).tolist():
+    risky = np.isin(cells.astype("U1"), list("=+-@\t\r"))
+    risky &= np.strings.lstrip(np.strings.lstrip(cells, "-"), "0123456789.,") != ""  # most numbers
+    for row, column in np.argwhere(risky).tolist():
         if not is_number(cell := rows[row][column]) and not is_missing(cell):
             rows[row][column] = f"'{cell}"
     return rows
@@ -122,9 +126,8 @@ def _find_delimiter(head: str) -> str:
         )
         rows = list(islice(filter(None, reader), _HEAD_ROWS))
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        if delimiter == " " and not all(
-            is_number(cell) for row in rows[1:-1] for cell in row if cell
-        ):
+        cells = [cell for row in rows[1:] for cell in row[:_HEAD_COLUMNS]]
+        if delimiter == " " and 2 * sum(map(is_number, cells)) <= len(cells):  # words of a text
             return 0
         return max(widths.values(), default=0) / max(len(rows), 1)
 
@@ -183,11 +186,10 @@ def _split_header(
 
 def _first_data_row(rows: list[list[str]], width: int) -> int:
     later = [row for row in rows[len(rows) // 2 :] if len(row) == width]
-    numeric = [
-        at for at in range(width) if 2 * sum(is_number(row[at]) for row in later) > len(later)
-    ]
+    counts = [sum(is_number(row[at]) for row in later) for at in range(min(width, _HEAD_COLUMNS))]
+    numeric = [at for at, count in enumerate(counts) if 2 * count > len(later)]
     for start, row in enumerate(rows):
-        if _is_note(row, width):
+        if _is_note(row, width) or all(map(is_missing, row)):
             continue
         if not numeric:
             return start + 1
@@ -233,11 +235,18 @@ def _collect(path: Path, rows: Iterator[Row], width: int) -> tuple[NDArray[Any],
             raise InputError(path, f"has more than {MAX_CELLS:,} cells; take a sample")
     if not cells:
         raise InputError(path, "has a header but no rows")
-    table = np.concatenate(cells)
+    table, numbers = np.concatenate(cells), np.concatenate(lines)
     stop = len(table)
-    while stop > 1 and width > 1 and _is_note(table[stop - 1].tolist(), width):
+    while stop > 1 and width > 1 and _is_footer(table[stop - 1].tolist()):
         stop -= 1
-    return table[:stop], np.concatenate(lines)[:stop]
+    if stop < len(table):
+        logger.info("%s: left out the totals or notes from line %d on", path, numbers[stop])
+    return table[:stop], numbers[:stop]
+
+
+def _is_footer(cells: list[str]) -> bool:
+    first = next(filter(None, cells), "")
+    return _is_note(cells, len(cells)) or first.strip(" :").lower() in _TOTALS
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 _MISSING = {"", "-", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "null", "none"} | {
     "#n/a", "#div/0!", "#value!", "#num!", "#ref!"
 }  # fmt: skip
-_DECORATION = str.maketrans("−", "-", "$€£¥￥% '’\u00a0\u202f\u2009\t")
+_DECORATION = str.maketrans("−－．，", "--.,", "$€£¥￥% '’\u00a0\u202f\u2009\t")
 _PATTERNS = {
     mark: re.compile(
         rf"[+-]?(?=\{mark}?\d)([1-9]\d{{0,2}}(\{group}\d{{3}})+|\d*)(\{mark}\d*)?([eE][+-]?\d+)?"

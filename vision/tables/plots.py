@@ -36,7 +36,7 @@ def save_plot(path: Path, clusters: Clusters, features: Features) -> None:
         side = {"agglomerative": _dendrogram, "dbscan": _k_distance_curve}.get(clusters.method)
         if clusters.labels is None:
             _heat_maps(figure, clusters, features)
-        elif side and features.n_rows > 1:
+        elif side and np.ptp(features.points, axis=0).any():
             figure.set_size_inches(13, 6)
             left, right = figure.subplots(1, 2)
             side(left, clusters, features)
@@ -59,6 +59,8 @@ def _scatter(
     )
     box = {"boxstyle": "round", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
     for at, rows in enumerate(members[:_NUMBERED_CLUSTERS]):
+        if len(rows) < features.n_rows / 400:  # the number would hide the whole cluster
+            break
         # At a member, since the middle of a ring or a spiral may lie in another cluster.
         offsets = (places[rows] - np.median(places[rows], axis=0)) / (
             np.ptp(places[shown], axis=0) + 1e-300

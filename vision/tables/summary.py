@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import adjusted_rand_score
 
-from clustering.selection import Silhouette
+from clustering.selection import WEAK_SILHOUETTE, Silhouette
 from vision.tables.features import Features
 from vision.tables.methods import Clusters
 
@@ -63,6 +63,8 @@ def summary_lines(record: dict[str, Any]) -> Iterator[str]:
         "agreement": "adjusted Rand index with the known classes {:.2f}",
     }
     yield "; ".join(text.format(record[key]) for key, text in facts.items() if record.get(key))
+    if record.get("silhouette", 1) < WEAK_SILHOUETTE and record["method"] != "dbscan":
+        yield "The clusters overlap a lot: no clear gaps part them."
     if record["suggested"]:
         yield "The number of clusters is a suggestion; set another with -k."
     yield ""

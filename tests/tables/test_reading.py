@@ -1,0 +1,146 @@
+import gzip
+import resource
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from vision.errors import InputError
+from vision.tables import files
+from vision.tables.columns import Choice, select_columns
+from vision.tables.files import read_table, write_table
+
+CLEAN = "city,size,price\nKöln,1.5,1200.25\nBonn,-2.25,980\nKöln,3,15000.5\nBonn,4.5,70\n"
+EXPECTED = {
+    "city": ["Köln", "Bonn", "Köln", "Bonn"],
+    "size": [1.5, -2.25, 3, 4.5],
+    "price": [1200.25, 980, 15000.5, 70],
+}
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, choice=None, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        columns = select_columns(read_table(path, **options), choice or Choice())
+        return {column.name: column.values.tolist() for column in columns}
+
+    return read
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "gzip": gzip.compress(CLEAN.encode()),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "Windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "aligned by spaces": CLEAN.replace(",", "   "),
+    "spaces after commas": CLEAN.replace(",", " , "),
+    "decimal commas": GERMAN,
+    "digit groups": GERMAN.replace("1200", "1.200").replace("15000", "15.000"),
+    "quoted currency": CLEAN.replace("1200.25", '"$1,200.25"').replace("-2.25", "(2.25)"),
+    "blank rows": "\n" + CLEAN.replace("\nBonn", "\n\n,,\nBonn") + "\n\n",
+    "title": "Prices, as of May\n\n" + CLEAN,
+    "padded title": "Prices;;\n;;\n" + GERMAN,
+    "sep line": "sep=;\n" + GERMAN,
+    "units": CLEAN.replace("price\n", "price\n,m²,EUR\n"),
+    "totals and a note": CLEAN + "Total,6.75,17250.75\nSource: the office,,\n",
+    "trailing delimiters": CLEAN.replace("\n", ",\n"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_table_as_people_save_it_reads_like_a_clean_one(read, form):
+    assert read(SAVED_AS[form]) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-16"])
+def test_other_encodings_take_an_option(read, encoding):
+    content = CLEAN.replace("size", "面积").encode(encoding)
+    assert read(content, encoding=encoding)["面积"] == EXPECTED["size"]
+    with pytest.raises(InputError, match="--encoding"):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("1,2,3\n4,5,6\n", {}, {"column 1": [1, 4], "column 2": [2, 5], "column 3": [3, 6]}),
+        ("2019,2020\n4,5\n6,7\n", {}, {"2019": [4, 6], "2020": [5, 7]}),
+        ("0,1\n4.5,5\n6,7\n", {}, {"0": [4.5, 6], "1": [5, 7]}),
+        ("10,20\n4,5\n", {"header": 1}, {"10": [4], "20": [5]}),
+        ("0,1\n4,5\n", {"header": 0}, {"column 1": [0, 4], "column 2": [1, 5]}),
+        ("x\n1,5\n2,5\n", {"delimiter": ";"}, {"x": [1.5, 2.5]}),
+        ("x,x\n1,2\n3,4\n", {}, {"x": [1, 3], "x_2": [2, 4]}),
+        ("a;b\n1.234;0,5\n2.500;1\n", {}, {"a": [1234, 2500], "b": [0.5, 1]}),
+        ("a;b\n1.234;0.5\n2.500;1\n", {}, {"a": [1.234, 2.5], "b": [0.5, 1]}),
+    ],
+)
+def test_headers_and_decimal_marks(read, content, options, expected):
+    assert read(content, **options) == expected
+
+
+def test_gaps_are_not_numbers(read):
+    assert_array_equal(read("a,b\n1,NA\n2,\n3,#DIV/0!\n4,7\n7\n")["b"], [np.nan] * 3 + [7, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "the file is empty"),
+        ("\n,,\n", "has no rows"),
+        ("a,b\n", "has a header but no rows"),
+        (gzip.compress(CLEAN.encode())[:-12], "damaged or cut off"),
+        ("a;b\n1,234;5\n2,500;6\n", "'1,234' in column 'a' could be thousands or a fraction"),
+        ("x\n1,5\n2,5\n3,5\n", "decimal commas"),
+        (CLEAN.replace("980", "ask"), "line 3: 'ask' in column 'price' is not a number"),
+        (CLEAN.replace("980", "inf"), "line 3: 'inf'"),
+        (CLEAN.replace("980", "9,80"), "line 3 has 4 cells, not 3"),
+        (CLEAN.replace("Bonn,-", '"Bonn,-'), "line 3 has a quote"),
+        ("name\nAnn\nBo\nCy\n", "no column to cluster by"),
+    ],
+)
+def test_an_unclear_table_gets_its_cause(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_classes_and_identifiers_are_left_out_unless_asked_for(read):
+    rows = [f"{n},{70 + 3 * n},P{n},2024-01-0{n},{n % 2},{n * n},a" for n in range(1, 8)]
+    content = "\n".join([",user_id,name,day,paid,x,Label", *rows])
+    assert list(read(content)) == ["paid", "x"]
+    assert list(read(content, Choice(ignore=["PAID"]))) == ["x"]
+    assert list(read(content, Choice(columns=["2, Label"]))) == ["user_id", "Label"]
+    assert read(content, Choice(categorical=["paid"]))["paid"][:2] == ["1", "0"]
+    with pytest.raises(InputError, match="has no column 'y'; it has column 1, user_id"):
+        read(content, Choice(columns=["y"]))
+
+
+def test_rows_are_written_as_they_came_and_text_stays_text(tmp_path):
+    source, out = tmp_path / "in.csv", tmp_path / "out.csv.gz"
+    source.write_bytes('\ufeffcluster;x\n"a;\nb";-1,50\n=1+1;007\n'.encode())
+    write_table(out, read_table(source), {"cluster": [0, -1]})
+    expected = '\ufeffcluster;x;cluster_2\r\n"a;\nb";-1,50;0\r\n\'=1+1;007;-1\r\n'
+    assert gzip.decompress(out.read_bytes()).decode() == expected
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory cap works on Linux only")
+@pytest.mark.parametrize(
+    ("row", "megabytes", "message"),
+    [(b"1234567890123456789\n", 3000, "more than 300 MB"), (b"1,2\n", 110, "50,000,000 cells")],
+)
+def test_an_oversized_table_is_refused_within_a_cap(kvision, tmp_path, row, megabytes, message):
+    path = tmp_path / "huge.csv.gz"
+    path.write_bytes(gzip.compress(row * (10**6 // len(row))) * megabytes)
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (4 * files.MAX_BYTES + 10**9,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+    done = kvision("cluster", path, preexec_fn=cap)
+    assert done.returncode == 1
+    assert message in done.stderr
