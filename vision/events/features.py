@@ -47,10 +47,12 @@ class Meters:
         self._latest: deque[Picture] = deque(maxlen=_KEPT_PICTURES)
         self._histograms = HistogramBuffers()
         self._motion = MotionMeter(first, watched)
-        self._view = ViewMeter(start_s, first[0])
+        self._view = ViewMeter(start_s, first[0], first)
+        self._time_s = start_s
 
     def measure(self, time_s: float, picture: Picture, *, tampered: bool) -> Sample:
         """While the camera is thought `tampered` with, the usual view is not learnt."""
+        self._time_s = time_s
         self._latest.append(picture.copy())
         sight = self._view.measure(time_s, picture, learn=not tampered)
         movement = self._motion.measure(time_s, picture, learn=not sight.disturbed)
@@ -61,6 +63,6 @@ class Meters:
 
     def adopt(self) -> None:
         """Take the latest pictures for the camera's new view."""
-        self._view.adopt()
+        self._view = ViewMeter(self._time_s, self._latest[-1], self._latest)
         self._motion = MotionMeter(self._latest, self._watched)
         self._histograms = HistogramBuffers()

@@ -13,7 +13,8 @@ import cv2
 import numpy as np
 
 from vision.events import changes
-from vision.events.grids import dilate, quantile, ramp, shrink, square
+from vision.events.grids import dilate, ramp, shrink, square
+from vision.events.restlessness import MOVING, Habits, Restlessness
 from vision.records import Picture
 
 Share = tuple[float, float, float, float]
@@ -28,11 +29,9 @@ MOTION_FEATURES = (
 LINGER_S = 20.0
 """For this long, a thing that has stopped in view is not yet part of the scene."""
 
-_MOVING = 3.0  # a change of this many times the expected one marks a cell as moving
 _CLEARLY = 4.5
 _FAINT = 1.5
 _LEAST_NOISE = 1.2  # levels; a frozen or noiseless picture would otherwise expect no change at all
-_MOST_NOISE = 4.0
 _SWAY_CELLS = 0.12  # any edge may drift this far: leaves in a first gust, heat haze, compression
 _STEP_SHARE = 0.5  # a slow walker changes a cell less between two pictures than in all
 _LASTING_S = 0.35  # a tick of the clock, a light switch and an insect are over sooner
@@ -41,12 +40,7 @@ _LEAP = 0.45  # the credit for evidence beyond reach: a fast thing leaps from pi
 _PURSUIT_S = 4.0
 _GUARD_S = 2.0
 _BACKGROUND_S = 3.0
-_RISE_S = 4.0
-_FALL_S = 30.0  # longer than the lull between two gusts
-_HABIT_S = 25.0
-_HABIT = 0.8  # a place that has moved for this share of the time is restless by nature
 _SOLID_CELLS = 5  # what is this thick is a person or a vehicle, and never learnt as restlessness
-_TINY = 1e-4  # averages that decay for hours would reach subnormal numbers, which are slow
 _LONG_AGO = -1e18
 
 
@@ -61,35 +55,6 @@ class Movement:
     """The time of the earliest picture that the features rest on."""
     lingering: bool
     """Whether what moved last is still there."""
-
-
-class Restlessness:
-    """The change that each cell usually shows: trees, water, a clock, keyframe flicker."""
-
-    def __init__(self, first: Sequence[np.ndarray]) -> None:
-        # The median ignores a passer-by; for normal noise it is 0.45 of the mean square.
-        self._usual = _spread(2.2 * np.median(first, axis=0))
-        self._limit = self._usual
-        self._age_s = 2.0
-
-    def score(self, squared: np.ndarray, explained: np.ndarray) -> np.ndarray:
-        """Return each cell's change as a multiple of the expected one."""
-        expected = self._usual**2 + explained
-        self._limit = expected * _MOVING**2
-        # Noise, a keyframe or a gust lifts many cells at once; a visitor lifts few.
-        crowd = min(quantile(squared[::3, ::3] / expected[::3, ::3], 0.7) / 0.6, 9.0)
-        if crowd > 1:
-            # But a lorry lifts them all, so only a few levels are put down to noise.
-            expected = cv2.min(expected * crowd, expected * 1.5 + _MOST_NOISE**2)
-        return np.sqrt(squared / expected)
-
-    def learn(self, squared: np.ndarray, elapsed_s: float, where: np.ndarray) -> None:
-        self._age_s += elapsed_s
-        seen = _spread(cv2.min(squared, self._limit))
-        for bound, memory_s in (cv2.max, _RISE_S), (cv2.min, _FALL_S):
-            # What was learnt first may have been a visitor, so it is forgotten soonest.
-            rate = elapsed_s / min(memory_s, self._age_s / 2)
-            cv2.accumulateWeighted(bound(seen, self._usual), self._usual, rate, where)
 
 
 class MotionMeter:
@@ -107,7 +72,7 @@ class MotionMeter:
         if watched is not None:
             self._watched[shrink(watched.astype(np.float32), shape) < 0.5] = 0
         self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=8)
-        self._habit = np.zeros(shape, np.float32)
+        self._habits = Habits(shape)
         self._moved_at = np.full(shape, _LONG_AGO)
         self._moved_clearly_at = np.full(shape, _LONG_AGO)
         drifts = [changes.compare(each, self._background).squared for each in cells]
@@ -136,15 +101,18 @@ class MotionMeter:
         stepped = self._steps.score(step.squared, in_step)
         drifted = self._drifts.score(changes.outlined(drift.squared), in_drift)
         evidence = cv2.blur(cv2.min(stepped * 1.5, drifted), (2, 2)) * self._watched
-        stirring = (evidence > _MOVING).view(np.uint8)
+        solid = _solid(evidence > MOVING)
+        evidence *= solid | ~self._habits.update(elapsed_s, evidence > MOVING)
+        stirring = (evidence > MOVING).view(np.uint8)
         lasting, since = self._lasting(time_s, evidence)
         novelty = np.zeros_like(lasting)
         if lasting.max() > _FAINT:
             foreign = np.sqrt(changes.beyond_sway(cells, drift.expected) / in_drift)
             novelty = cv2.min(dilate(foreign, 3), 2 * lasting)
-        features = self._describe(lasting, novelty)
+        features = self._describe(lasting, novelty, in_drift)
 
-        self._note(time_s, elapsed_s, cv2.min(lasting, 1.5 * novelty), stirring)
+        if novelty.max() > MOVING / 1.5:
+            self._note(time_s, cv2.min(lasting, 1.5 * novelty), solid)
         if learn:
             free = (self._moved_at < time_s - _GUARD_S).view(np.uint8)
             self._steps.learn(step.squared, elapsed_s, free)
@@ -152,19 +120,23 @@ class MotionMeter:
             self._drifts.learn(cv2.min(drift.squared, 4 * step.squared), elapsed_s, free)
             rate = elapsed_s / _BACKGROUND_S
             cv2.accumulateWeighted(cells, self._background, rate, 1 - stirring)
-            unvisited = (self._moved_clearly_at < time_s - LINGER_S) & (drifted < _MOVING)
+            unvisited = (self._moved_clearly_at < time_s - LINGER_S) & (drifted < MOVING)
             cv2.accumulateWeighted(cells, self._empty, rate, unvisited.view(np.uint8))
-        self._lingers = lasting.max() <= _MOVING and self._lingering(time_s, cells, noise + misfit)
+        self._lingers = lasting.max() <= MOVING and self._lingering(time_s, cells, noise + misfit)
         return Movement(features, _boxes(stirring), since, bool(self._lingers))
 
-    def _describe(self, lasting: np.ndarray, novelty: np.ndarray) -> tuple[float, ...]:
+    def _describe(
+        self, lasting: np.ndarray, novelty: np.ndarray, explained: np.ndarray
+    ) -> tuple[float, ...]:
         pursuit_s = LINGER_S if self._lingers else _PURSUIT_S
         pursued = (self._moved_clearly_at > self._time_s - pursuit_s).view(np.uint8)
+        # Restless cells come close to the faint change that pursuit accepts, all by themselves.
+        faint = lasting - self._drifts.share(explained)
         return (
-            ramp(log(lasting.max() + _TINY), log(_FAINT), log(2 * _MOVING)),
-            ramp(log(1 + np.count_nonzero(lasting > _MOVING)), 0, log(25)),
-            ramp(float(novelty.max()), _FAINT, 2 * _MOVING),
-            ramp(cv2.minMaxLoc(lasting, pursued)[1], 1.2, 2.6),
+            ramp(log(max(lasting.max(), _FAINT)), log(_FAINT), log(2 * MOVING)),
+            ramp(log(1 + np.count_nonzero(lasting > MOVING)), 0, log(25)),
+            ramp(float(novelty.max()), _FAINT, 2 * MOVING),
+            ramp(cv2.minMaxLoc(faint, pursued)[1], 1.0, 2.4),
         )
 
     def _lasting(self, time_s: float, evidence: np.ndarray) -> tuple[np.ndarray, float]:
@@ -178,32 +150,23 @@ class MotionMeter:
         self._recent.append((time_s, evidence))
         return cv2.min(lasting, evidence), self._recent[0][0]
 
-    def _note(
-        self, time_s: float, elapsed_s: float, lasting: np.ndarray, stirring: np.ndarray
-    ) -> None:
+    def _note(self, time_s: float, moved: np.ndarray, solid: np.ndarray) -> None:
         """Remember where things have moved."""
-        near = dilate((lasting > _MOVING).view(np.uint8), _REACH_CELLS)
-        cv2.accumulateWeighted(near, self._habit, elapsed_s / _HABIT_S)
-        np.maximum(self._habit, _TINY, out=self._habit)
-        if not near.any():
-            return
-        solid = dilate(cv2.erode(stirring, square(_SOLID_CELLS)), 3 * _SOLID_CELLS) > 0
-        novel = solid | (self._habit < _HABIT)
-        self._moved_at[(solid | (near > 0)) & novel] = time_s
-        clear = dilate((lasting > _CLEARLY).view(np.uint8), _REACH_CELLS) > 0
-        self._moved_clearly_at[clear & novel] = time_s
+        near = dilate(moved, _REACH_CELLS)
+        self._moved_at[solid | (near > MOVING)] = time_s
+        self._moved_clearly_at[near > _CLEARLY] = time_s
 
     def _lingering(self, time_s: float, cells: np.ndarray, explained: np.ndarray) -> bool:
         latest = self._moved_clearly_at.max()
         if time_s - latest > LINGER_S:
             return False
-        foreign = changes.compare(cells, self._empty).squared > _MOVING**2 * explained
+        foreign = changes.compare(cells, self._empty).squared > MOVING**2 * explained
         return bool(np.count_nonzero(foreign[self._moved_clearly_at > latest - _PURSUIT_S]) >= 6)
 
 
-def _spread(squared: np.ndarray) -> np.ndarray:
-    # Not a box filter: its running sum can come out just below zero.
-    return np.sqrt(cv2.GaussianBlur(squared, (3, 3), 1.5)) + _TINY
+def _solid(mask: np.ndarray) -> np.ndarray:
+    core = cv2.erode(mask.view(np.uint8), square(_SOLID_CELLS))
+    return (dilate(core, 3 * _SOLID_CELLS) if core.any() else core) > 0
 
 
 def _boxes(mask: np.ndarray) -> tuple[Share, ...]:

@@ -1,6 +1,8 @@
 """The present picture against the camera's usual view: is that hidden, turned or out of focus?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import log
 
 import cv2
@@ -35,6 +37,7 @@ _MEMORY_S = 30.0
 _SETTLED_S = 1.5
 _ADOPT_S = 10.0
 _STALE_S = 60.0
+_OVERLAY = 0.18  # of the height
 _CRISP = 0.08  # fine detail beside coarse; most tiles of a view in focus have more
 
 
@@ -57,19 +60,23 @@ class Sight:
 class ViewMeter:
     """Keeps the usual view, and measures each picture against it."""
 
-    def __init__(self, time_s: float, picture: Picture) -> None:
+    def __init__(self, time_s: float, picture: Picture, around: Sequence[Picture]) -> None:
+        """`picture` is the usual view, and the pictures `around` it show where that ripples."""
         self._now, self._fine = trace(picture)
         self._time_s = self._disturbed_at = self._still_since = self._stirring_since = time_s
         self._anchor = self._now  # the picture as it was when it last changed as a whole
         self._elapsed_s = self._lost = 0.0
         self._reshuffled = np.zeros_like(self._fine)
-        self.adopt()
+        self._rippling = np.zeros_like(self._fine)
+        outlines = [trace(each)[0] for each in around]
+        if pairs := list(pairwise(outlines)):
+            self._rippling = np.median([a.lost_in(b) * _alike(a.energy, b) for a, b in pairs], 0)
+        self._adopt()
 
-    def adopt(self) -> None:
+    def _adopt(self) -> None:
         """Take the latest picture for the usual view."""
         self._usual, self._usual_fine = self._now, self._fine
         self._usual_coarse = self._now.energy
-        self._rippling = np.zeros_like(self._fine)
         self._adopted_at = self._time_s
         self._former: Outline | None = None
         self._disturbed = False
@@ -89,7 +96,7 @@ class ViewMeter:
         elif self._time_s > min(self._still_since + _ADOPT_S, self._whole_at + _STALE_S):
             # Something has parked in front of the camera.
             former = self._former or self._usual
-            self.adopt()
+            self._adopt()
             self._former = former
 
     def measure(self, time_s: float, picture: Picture, *, learn: bool = True) -> Sight:
@@ -100,7 +107,7 @@ class ViewMeter:
         self._now, self._fine = trace(picture)
         lost, self._reshuffled = self._compare(self._usual, self._usual_coarse)
         if lost.mean() > _DISTURBED and self._is_revealed():
-            self.adopt()
+            self._adopt()
             lost *= 0
         share, softening = float(lost.mean()), self._softening()
         growth, self._lost = share - self._lost, share
@@ -136,7 +143,7 @@ class ViewMeter:
         lost = before.lost_in(self._now)
         if not lost.any():
             return lost, lost
-        alike = np.abs(np.log((self._now.energy + 0.1) / (energy + 0.1))) < 1.5
+        alike = _alike(energy, self._now)
         counts = 1 - np.minimum(2 * self._rippling, 1) * alike
         if (lost * counts).mean() > _FITS:
             warp = alignment.track(before.relief, self._now.relief)
@@ -211,14 +218,16 @@ class ViewMeter:
     def _look_of(self, lost: np.ndarray) -> tuple[float, float]:
         """Whatever touches the lens is out of focus, or much the same all over. A lorry is not."""
         inner = cv2.erode(lost, square(3)) > 0.5
+        # No cover hides a burnt-in clock, and those lie along the top or the bottom.
+        margin = round(_OVERLAY * len(inner))
+        inner[:margin] = inner[len(inner) - margin :] = False
         if np.count_nonzero(inner) < 6:
             return 1.0, 1.0
-        # Detail that was there before is a burnt-in clock, which no cover hides.
-        new = np.abs(np.log((self._fine + 0.01) / (self._usual_fine + 0.01))) > 0.7
-        textured = inner & new & (self._now.energy > 0.5)
+        textured = inner & (self._now.energy > 0.5)
         crisp = textured & (self._fine > _CRISP * self._now.energy)
         crispness = np.count_nonzero(crisp) / (np.count_nonzero(textured) + 8)
-        tone = cv2.GaussianBlur(np.log(self._now.tone), (3, 3), 0)
+        weights = inner.astype(np.float32)
+        tone = _smooth(np.log(self._now.tone) * weights) / (_smooth(weights) + 1e-6)
         rows, columns = np.nonzero(inner)
         plane = np.stack([np.ones(len(rows)), rows, columns], axis=1)
         shading = plane @ np.linalg.lstsq(plane, tone[inner])[0]
@@ -227,6 +236,14 @@ class ViewMeter:
             quantile(texture, 0.8) - quantile(texture, 0.2), 0.6, 1.5
         )
         return ramp(crispness, 0.08, 0.35), variety / 2
+
+
+def _alike(energy: np.ndarray, now: Outline) -> np.ndarray:
+    return np.abs(np.log((now.energy + 0.1) / (energy + 0.1))) < 1.5
+
+
+def _smooth(tiles: np.ndarray) -> np.ndarray:
+    return cv2.GaussianBlur(tiles, (3, 3), 0)
 
 
 def _blend_ratios(old: np.ndarray, new: np.ndarray, rate: float) -> np.ndarray:

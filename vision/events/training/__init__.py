@@ -9,7 +9,7 @@ from vision.events.training.fitting import fit, measure
 from vision.events.training.footage import find_footage
 from vision.events.training.staging import LEAST_QUIET_S, stage_trials
 
-REPEATS = 32
+REPEATS = 28
 
 
 def train_events(data: Path, out: Path, *, seed: int = 0, repeats: int = REPEATS) -> Path:

@@ -122,7 +122,14 @@ def clock(rng: Generator, scene: np.ndarray) -> Effect:
         minutes, seconds = divmod((first + int(time_s)) % 3600, 60)
         stamped = picture.copy()
         for offset, ink in (1, 0), (0, 255):
-            write(stamped, f"CAM01 {minutes:02}:{seconds:02}", 4 + offset, 12 + offset, height, ink)
+            write(
+                stamped,
+                f"2030-01-31 23:{minutes:02}:{seconds:02}",
+                4 + offset,
+                12 + offset,
+                height,
+                ink,
+            )
         return stamped
 
     return Effect(paint)

@@ -48,17 +48,19 @@ def stage(
     scene: str = "",
     seed: int = 0,
     dim: bool = False,
+    stamped: bool = False,
     seconds: float = _TRIAL_S,
 ) -> Footage:
     """Play `quiet` to and fro for `seconds`, with an effect that begins after `LEAD_S`.
 
-    With `dim`, all of it is as dark and noisy as at night.
+    With `dim`, all of it is as dark and noisy as at night. If `stamped`, it has a clock.
     """
     rng = np.random.default_rng([seed, crc32(f"{scene}/{recipe.__name__}".encode())])
     effect = recipe(rng, quiet[0].astype(np.float32))
     begin_s = LEAD_S - rng.uniform(0.01, SAMPLE_INTERVAL_S)
     loop = [*quiet, *quiet[-2:0:-1]]
     exposure, noise = (rng.uniform(0.3, 0.7), rng.uniform(0.5, 2)) if dim else (1, 0)
+    clock = nuisances.clock(rng, quiet[0])
     pictures = []
     for index in range(round(seconds / SAMPLE_INTERVAL_S)):
         time_s, picture = index * SAMPLE_INTERVAL_S, loop[index % len(loop)]
@@ -68,6 +70,8 @@ def stage(
         if dim:
             grain = rng.standard_normal((*painted.shape[:2], 1), np.float32)
             painted = np.minimum(painted, 255) * exposure + noise * grain
+        if stamped:
+            painted = clock.paint(time_s, painted.astype(np.float32))
         pictures.append((time_s, cv2.convertScaleAbs(np.maximum(painted, 0))))
     if effect.kind is None:
         return Footage(Labels(recipe.__name__, scene, ()), pictures)
@@ -92,7 +96,12 @@ def stage_trials(footage: Sequence[Footage], *, repeats: int, seed: int) -> Iter
     for repeat in range(repeats if scenes else 0):
         scene = scenes[repeat % len(scenes)]
         for index, recipe in enumerate(RECIPES):
-            dim = (repeat + index) % 4 == 3
+            dim, stamped = (repeat + index) % 4 == 3, (repeat + index) % 3 == 2
             yield stage(
-                recipe, stretches[scene], scene=scene, seed=seed * repeats + repeat, dim=dim
+                recipe,
+                stretches[scene],
+                scene=scene,
+                seed=seed * repeats + repeat,
+                dim=dim,
+                stamped=stamped,
             )
