@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -65,19 +66,20 @@ def test_a_name_for_a_proxy_needs_a_token_too(serve):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_the_command_prints_its_address_and_stops_quietly(kvision, store, stop):
+def test_the_command_prints_its_address_and_stops_quietly_mid_video(kvision, store, stop):
+    add_event(store, 1.7e9, clip_bytes=30_000_000)
     command = [sys.executable, "-m", "vision", "serve", "--store", store.folder, "--port", "0"]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as run:
-        try:
-            url = httpx.URL(run.stdout.readline().strip())
-            assert url.host == "127.0.0.1"
-            assert httpx.get(url.join("api/events?plate=AB12"), trust_env=False).json()["events"]
-            second = kvision("serve", "--store", store.folder, "--port", url.port)
-        finally:
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run,
+        ExitStack() as cleanup,
+    ):
+        cleanup.callback(run.kill)
+        url = httpx.URL(run.stdout.readline().strip())
+        second = kvision("serve", "--store", store.folder, "--port", url.port)
+        with httpx.stream("GET", url.join("api/events/2/clip"), trust_env=False) as paused:
+            assert (url.host, paused.status_code) == ("127.0.0.1", 200)
             run.send_signal(stop)
-        assert run.communicate(timeout=30)[1].count("\n") == 1
+            assert run.communicate(timeout=30)[1].count("\n") == 1
     assert run.returncode in (0, -signal.SIGTERM)
     assert (second.returncode, second.stderr.count("\n")) == (1, 1)
     assert "already in use" in second.stderr

@@ -109,7 +109,6 @@ def delete_events(store: str | PathLike[str], deletion: Deletion) -> None:
     """Remove events whole: clips, pictures and rows. Their plates are overwritten in the index."""
     ids = deletion.event_ids
     with Index(store) as index:
-        index.query("PRAGMA secure_delete = ON")
         for first in range(0, len(ids), _BATCH):
             with index.transaction() as database:
                 database.executemany(

@@ -1,12 +1,12 @@
 """The JSON API. docs/review-page.md is its contract."""
 
-import json
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import anyio
+import msgspec
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -20,7 +20,7 @@ from vision.store.export import clip_name, file_inside
 from vision.store.index import Index
 from vision.store.matching import QueryError
 from vision.store.overview import store_status
-from vision.store.search import StoredEvent, iso_time, load_events
+from vision.store.search import StoredEvent, load_events
 from vision.store.selection import Filters, Position, select
 from vision.web.conversions import Conversions
 from vision.web.timeline import day_timeline
@@ -66,11 +66,11 @@ class Api:
             "now": datetime.now().astimezone(),
             "max_photo_bytes": MAX_PHOTO_BYTES,
         }
-        return Response(json.dumps(status, default=iso_time), media_type="application/json")
+        return _Json(status)
 
     def timeline(self, request: Request) -> Response:
         day = request.query_params.get("day")
-        return JSONResponse(day_timeline(self._index, _filters(request), day))
+        return _Json(day_timeline(self._index, _filters(request), day))
 
     def events(self, request: Request) -> Response:
         filters = _filters(request)
@@ -79,7 +79,7 @@ class Api:
             raise QueryError(f"limit must be from 1 to {MAX_PAGE}")
         hits = select(self._index, filters, limit=limit + 1, after=_position(request))
         events = load_events(self._index, [hit.id for hit in hits[:limit]], filters.patterns)
-        return JSONResponse(
+        return _Json(
             {
                 "events": [self._record(event) for event in events],
                 "next": "_".join(map(str, hits[limit - 1][:3])) if len(hits) > limit else None,
@@ -87,7 +87,7 @@ class Api:
         )
 
     def event(self, request: Request) -> Response:
-        return JSONResponse(self._record(self._event(_id(request)), with_copy=True))
+        return _Json(self._record(self._event(_id(request)), with_copy=True))
 
     def clip(self, request: Request) -> Response:
         event = self._event(_id(request))
@@ -107,8 +107,8 @@ class Api:
         except KvisionError as error:
             raise HTTPException(409, str(error)) from None
         if not ready:
-            return JSONResponse({"state": "converting", "h264": None}, 202)
-        return JSONResponse({"state": "ready", "h264": f"/api/events/{event.id}/h264"})
+            return _Json({"state": "converting", "h264": None}, 202)
+        return _Json({"state": "ready", "h264": f"/api/events/{event.id}/h264"})
 
     def crop(self, request: Request) -> Response:
         rows = self._index.query("SELECT crop FROM plates WHERE id = ?", (_id(request),))
@@ -117,11 +117,9 @@ class Api:
 
     async def correct(self, request: Request) -> Response:
         try:
-            text = json.loads(await _body(request, _MAX_JSON_BYTES))["text"]
-        except (ValueError, KeyError, TypeError, RecursionError):
-            text = None
-        if not isinstance(text, str):
-            raise QueryError('expected JSON such as {"text": "AB12CDE"}')
+            text = msgspec.json.decode(await _body(request, _MAX_JSON_BYTES), type=_Correction).text
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            raise QueryError('expected JSON such as {"text": "AB12CDE"}') from None
         event_id = await run_in_threadpool(correct_plate, self._index, _id(request), text)
         return await run_in_threadpool(self._edited, event_id)
 
@@ -131,12 +129,12 @@ class Api:
     async def read(self, request: Request) -> Response:
         async with self._photo_turns:
             content = await _body(request, MAX_PHOTO_BYTES)
-            return JSONResponse(await run_in_threadpool(self._read, request, content))
+            return _Json(await run_in_threadpool(self._read, request, content))
 
     def _edited(self, event_id: int | None) -> Response:
         if event_id is None:
             raise HTTPException(404, "no such plate")
-        return JSONResponse(self._record(self._event(event_id), with_copy=True))
+        return _Json(self._record(self._event(event_id), with_copy=True))
 
     def _read(self, request: Request, content: bytes) -> dict[str, Any]:
         # The reader takes a second to load, which a page without photos should not wait for.
@@ -168,6 +166,15 @@ class Api:
         if with_copy:
             record["h264"] = self._conversions.finished_copy(event.id) and f"{address}/h264"
         return record
+
+
+class _Correction(msgspec.Struct):
+    text: str
+
+
+class _Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return msgspec.json.encode(content)
 
 
 class _Snapshot(FileResponse):

@@ -56,7 +56,7 @@ class Server:
             names |= {machine, f"{machine}.local"}
         shown = machine if address in ("0.0.0.0", "::") else host.lower()
         self.url = f"http://[{shown}]:{port}/" if ":" in shown else f"http://{shown}:{port}/"
-        self._server = uvicorn.Server(
+        self._server = _PromptServer(
             uvicorn.Config(
                 create_app(index, Access(token, names | {shown}), region=region),
                 log_config=None,
@@ -64,8 +64,6 @@ class Server:
                 access_log=False,  # addresses hold plates, and once the token
                 server_header=False,
                 ws="none",
-                # A paused video keeps its request open for ever.
-                timeout_graceful_shutdown=1,
             )
         )
 
@@ -92,6 +90,14 @@ class Server:
         thread.start()
         self._resources.callback(thread.join)
         self._resources.callback(setattr, self._server, "should_exit", True)
+
+
+class _PromptServer(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # A paused video keeps its request open for ever, and uvicorn would wait for it.
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+        await super().shutdown(sockets)
 
 
 def _listen(host: str, port: int) -> socket.socket:
