@@ -124,6 +124,9 @@ def dbscan(eps: float, min_samples: int) -> None:
     package, _ = timed(lambda: parallel_dbscan(X, eps=eps, min_samples=min_samples))
     same = "same labels" if np.array_equal(model.labels_, peer.labels_) else "OTHER LABELS"
     check = f"{same}; the dbscan package takes {milliseconds(package)}"
+    if not ONE_THREAD:
+        serial = clustering.DBSCAN(eps, min_samples=min_samples, n_partitions=1)
+        check += f"; {ours / timed(lambda: serial.fit(X))[0]:.0%} of the time in one part"
     report(f"DBSCAN, birch1, eps = {eps:,}", ours, {"scikit-learn": seconds}, check)
 
 
