@@ -64,7 +64,7 @@ def summary_lines(record: dict[str, Any]) -> Iterator[str]:
     }
     yield "; ".join(text.format(record[key]) for key, text in facts.items() if record.get(key))
     if record.get("silhouette", 1) < WEAK_SILHOUETTE and record["method"] != "dbscan":
-        yield "The clusters overlap a lot: no clear gaps part them."
+        yield "So low a silhouette means that clusters overlap, or that many columns are noise."
     if record["suggested"]:
         yield "The number of clusters is a suggestion; set another with -k."
     yield ""
