@@ -1,0 +1,226 @@
+"""Time searches and the review page on a store of a million events.
+
+    python benchmarks/search.py [--events N] [--store DIR] [--cpu-time]
+
+The store is generated once, in about two minutes, and kept for the next run. Every search is
+checked against, and timed beside, a plain scan of the plates in SQL.
+"""
+
+import argparse
+import os
+import random
+import resource
+import shutil
+import statistics
+import string
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import httpx
+from PIL import Image
+
+import vision
+from vision.store.index import Index
+from vision.store.selection import Filters
+from vision.web import Server
+
+Clock = Callable[[], float]
+
+LAST_DAY = date(2027, 1, 3)
+CAMERAS = ("gate", "exit", "yard", "dock", "north", "south", "lobby", "roof")
+REGULAR, STRANGER = "KV27XYZ", "LM58TRW"
+PAGE = 48
+RUNS = 7
+
+SEARCHES: dict[str, dict[str, Any]] = {
+    "whole plate, seen once": {"plate": "lm58 trw"},
+    "whole plate, seen daily": {"plate": "KV27 XYZ"},
+    "whole plate, look-alikes": {"plate": "LMS8TRW"},
+    "whole plate, never seen": {"plate": "QQ00QQQ"},
+    "4 characters": {"plate": "58TR"},
+    "3 digits": {"plate": "120"},
+    "2 digits": {"plate": "58"},
+    "1 digit": {"plate": "7"},
+    "3 plates in 10": {"plate": "京A"},
+    "wildcards": {"plate": "L?58*W"},
+    "wildcards, no two neighbours": {"plate": "L?5?T?W"},
+    "part, camera and week": {"plate": "58", "camera": "dock", "since": LAST_DAY - timedelta(7)},
+    "part, camera without plates": {"plate": "京A", "camera": "lobby"},
+    "rare kind and camera": {"kind": "moved", "camera": "gate"},
+    "one day long ago": {"since": LAST_DAY - timedelta(300), "until": LAST_DAY - timedelta(300)},
+}
+
+
+def random_plate(rng: random.Random) -> str:
+    def some(characters: str, count: int) -> str:
+        return "".join(rng.choices(characters, k=count))
+
+    letters, digits = string.ascii_uppercase, string.digits
+    if rng.random() < 0.5:
+        return some(letters, 2) + some(digits, 2) + some(letters, 3)
+    city = "京A" if rng.random() < 0.7 else rng.choice("津冀沪苏浙粤") + some("ABCDE", 1)
+    return city + some(digits * 3 + "ABCDEFGHJKLMNPQRSTUVWXYZ", 2) + some(digits, 3)
+
+
+def build_store(folder: Path, count: int) -> None:
+    """A year of 8 cameras. Motion has a plate, except in the lobby; nine in ten are strangers."""
+    rng = random.Random(1)
+    regulars = [REGULAR, *(random_plate(rng) for _ in range(49))]
+    end = datetime.combine(LAST_DAY + timedelta(1), datetime.min.time()).timestamp() - 60
+    year_s = 365 * 86_400
+    with Index(folder, create=True) as index:
+        (folder / "clips").mkdir()
+        with Image.open(str(files("vision.media_samples") / "street.jpg")) as street:
+            street.resize((480, 270)).save(folder / "clips/thumbnail.jpg")
+            street.crop((560, 420, 720, 480)).save(folder / "clips/crop.jpg")
+        index.query("PRAGMA cache_size = -1000000")
+        with index.transaction() as database:
+            database.executemany("INSERT INTO cameras (name) VALUES (?)", zip(CAMERAS))
+            for number in range(count):
+                start = end - year_s + year_s * (number + rng.random()) / count
+                kind = rng.choices(("motion", "occluded", "moved"), (998, 1.9, 0.1))[0]
+                event = (rng.choice(CAMERAS), kind, start, start + rng.uniform(3, 40))
+                if number == 0:
+                    event = ("roof", "offline", start, end)  # overlaps every period
+                event_id = database.execute(
+                    """INSERT INTO events (camera, kind, start_time, end_time, confidence, clip,
+                        clip_start_time, thumbnail)
+                    VALUES (?1, ?2, ?3, ?4, 0.9,
+                        'clips/' || ?1 || '/motion/2027-01-03/083000+0100-1000000.mp4', ?3 - 3,
+                        'clips/thumbnail.jpg')""",
+                    event,
+                ).lastrowid
+                if (event[1] == "motion" and event[0] != "lobby") or number == count // 3:
+                    text = rng.choice(regulars) if rng.random() < 0.1 else random_plate(rng)
+                    database.execute(
+                        """INSERT INTO plates (event_id, text, confidence, start_time, end_time,
+                            crop) VALUES (?, ?, 0.9, ?, ?, 'clips/crop.jpg')""",
+                        (event_id, STRANGER if number == count // 3 else text, *event[2:]),
+                    )
+
+
+def scan(store: Path, typed: dict[str, Any]) -> list[int]:
+    """The same answer from the obvious query, which has only the ordinary indexes."""
+    filters = Filters.typed(**typed)
+    globs = [pattern.glob for pattern in filters.patterns]
+    cases = " ".join(f"WHEN text GLOB :g{n} THEN {n}" for n in range(len(globs)))
+    source = (
+        f"""(SELECT event_id, min(CASE {cases} END) AS rank FROM plates NOT INDEXED
+        WHERE text GLOB :g{len(globs) - 1} GROUP BY event_id) JOIN events ON id = event_id"""
+        if globs
+        else "events"
+    )
+    narrowing = "".join(f" AND {name} = :{name}" for name in ("kind", "camera") if name in typed)
+    values = {f"g{n}": glob for n, glob in enumerate(globs)}
+    with Index(store) as index:
+        rows = index.query(
+            f"""SELECT id FROM {source} WHERE end_time >= :since AND start_time <= :until{narrowing}
+            ORDER BY {"rank," if globs else ""} start_time DESC LIMIT {PAGE}""",
+            typed | values | {"since": filters.since, "until": filters.until},
+        )
+    return [event_id for (event_id,) in rows]
+
+
+def cpu_time() -> float:
+    """Of this process, which holds the server too, and of the commands that it has run."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def median_ms(clock: Clock, action: Callable[[], object], runs: int = RUNS) -> float:
+    def once() -> float:
+        start = clock()
+        action()
+        return 1000 * (clock() - start)
+
+    return statistics.median(once() for _ in range(runs))
+
+
+def fetch(client: httpx.Client, paths: list[str], query: dict[str, Any]) -> None:
+    for path in paths:
+        client.get(path, params=query).raise_for_status()
+
+
+def time_searches(clock: Clock, store: Path, client: httpx.Client) -> None:
+    print("| Search | Events | Library, ms | API, ms | Command, ms | Plain scan, ms |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for name, typed in SEARCHES.items():
+        found = vision.search(store, limit=PAGE, **typed)
+        assert {event.id for event in found} == set(scan(store, typed)), name
+        options = [f"--{key}={value}" for key, value in typed.items()]
+        command = [sys.executable, "-m", "vision", "search", f"--store={store}", *options]
+        figures = (
+            median_ms(clock, partial(vision.search, store, limit=PAGE, **typed)),
+            median_ms(clock, partial(fetch, client, ["api/events"], typed)),
+            median_ms(clock, partial(subprocess.run, command, capture_output=True, check=True), 3),
+            median_ms(clock, partial(scan, store, typed), 3),
+        )
+        label = f"{name}: `{typed['plate']}`" if "plate" in typed else name
+        print(f"| {label} | {len(found)} |", " | ".join(f"{ms:.0f}" for ms in figures), "|")
+
+
+def time_first_views(clock: Clock, client: httpx.Client) -> None:
+    print("| First view | Server, ms | Wall time in Chromium, ms |\n|---|--:|--:|")
+    answers = ["", "api/events", "api/timeline", "api/status"]
+    for name, paths, query in (
+        ("no filter", answers, {}),
+        (f"`{REGULAR}`", answers, {"plate": REGULAR}),
+        ("`58`", answers, {"plate": "58"}),
+        ("for comparison, the sign-in form", ["static/locked.html"], {}),
+    ):
+        server_ms = median_ms(clock, partial(fetch, client, paths, query))
+        browser_ms = time_browser(str(client.build_request("GET", paths[0], params=query).url))
+        in_browser = "no Chromium" if browser_ms is None else f"{browser_ms:.0f}"
+        print(f"| {name} | {server_ms:.0f} | {in_browser} |")
+
+
+def time_browser(url: str) -> float | None:
+    """From the start of the navigation until the cards and the timeline are in the page."""
+    if not (chromium := shutil.which("chromium")):
+        return None
+    from playwright.sync_api import sync_playwright
+
+    def load() -> float:
+        page.goto(url, wait_until="networkidle")
+        return page.evaluate(
+            """document.getElementById("results")
+                ? performance.getEntriesByName("first-view")[0].startTime
+                : performance.getEntriesByType("navigation")[0].loadEventStart"""
+        )
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        return statistics.median(load() for _ in range(RUNS))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--store", type=Path, help="where to keep the generated store")
+    parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
+    arguments = parser.parse_args()
+    store = arguments.store or Path(tempfile.gettempdir(), f"kvision-search-{arguments.events}")
+    if not store.exists():
+        unfinished = Path(tempfile.mkdtemp(dir=store.parent))
+        build_store(unfinished, arguments.events)
+        unfinished.rename(store)
+    size_mb = (store / "index.sqlite").stat().st_size / 1e6
+    print(f"{arguments.events:,} events, index of {size_mb:.0f} MB, {os.cpu_count()} cores\n")
+    clock = cpu_time if arguments.cpu_time else time.perf_counter
+    with Server(store) as server, httpx.Client(base_url=server.url, trust_env=False) as client:
+        server.start()
+        time_searches(clock, store, client)
+        print()
+        time_first_views(clock, client)
+
+
+if __name__ == "__main__":
+    main()
