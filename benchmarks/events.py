@@ -61,9 +61,7 @@ def time_detector(clips):
                 delays[event.kind].append(time_s - event.start)
     print(f"\nCPU ms per picture: mean {np.mean(costs):.2f}, median {np.median(costs):.2f}")
     for kind, seconds in delays.items():
-        print(
-            f"{kind} is reported after: median {np.median(seconds):.1f} s, most {max(seconds):.1f} s"
-        )
+        print(f"{kind} reported after: median {np.median(seconds):.1f} s, most {max(seconds):.1f}")
 
 
 def score_trials(clips, prototypes_for):
@@ -126,7 +124,7 @@ METHODS = {
 
 
 def compare_methods(samples, of_clips):
-    """Per picture, before the timeline. False alarms are counted among the other labels' pictures."""
+    """Per picture, before the timeline. False alarms count among other labels' pictures."""
     print(
         "\nDetection / false alarm rate in %, per picture of the clips, scenes left out in 4 folds"
     )

@@ -51,7 +51,8 @@ def test_training_says_what_its_data_lacks(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_labels_are_read_as_editors_save_them(tmp_path, encoding):
-    text = '{"scene": "大门", "events": [{"kind": "moved", "start": 2, "end": 4.5}], "ignore": [[1, 6]]}'
+    events = [{"kind": "moved", "start": 2, "end": 4.5}]
+    text = json.dumps({"scene": "大门", "events": events, "ignore": [[1, 6]]}, ensure_ascii=False)
     (tmp_path / "a.json").write_text(text, encoding)
     labels = read_labels(tmp_path / "a.json")
     assert labels.scene == "大门"
