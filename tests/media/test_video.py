@@ -1,10 +1,11 @@
 import av
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.media.footage import likeness, walks, write_video, yard
+from tests.media.footage import likeness, play, walks, write_video, yard
 from vision.errors import InputError
 from vision.media.packets import Backlog, Packet, Timeline, VideoTrack
 from vision.media.video import VideoFile, sample_frames
@@ -72,6 +73,16 @@ def test_leaving_pictures_undecoded_changes_no_sample(tmp_path, options):
     assert len(samples) == len(everything)
     for (_, picture), frame in zip(samples, everything, strict=True):
         assert np.array_equal(picture, frame.to_ndarray(format="rgb24", interpolation="AREA"))
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (1082, 606)])
+@pytest.mark.parametrize("options", [{}, {"codec": "mjpeg", "pixel_format": "yuvj422p"}])
+def test_small_pictures_are_true_averages(tmp_path, size, options):
+    path = write_video(tmp_path / "a.mov", walks(size=size), 0.1, **options)
+    ((_, small),) = sample_frames(path, 0.2, lambda width, height: (128, 72))
+    assert (
+        likeness(small, cv2.resize(play(path)[0][1], (128, 72), interpolation=cv2.INTER_AREA)) < 2
+    )
 
 
 def test_a_stated_rate_replaces_the_streams_own(tmp_path):

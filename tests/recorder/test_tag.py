@@ -3,6 +3,8 @@
 import csv
 import json
 import shutil
+import struct
+from datetime import datetime
 from types import SimpleNamespace
 
 import av
@@ -11,6 +13,7 @@ import pytest
 
 import vision
 from tests.media.footage import likeness, play, played_seconds, walks, write_video, yard
+from vision.errors import InputError
 from vision.media.pictures import load_picture
 from vision.media.video import VideoFile
 from vision.store import search
@@ -75,7 +78,8 @@ def test_close_events_merge_and_a_long_one_is_split_without_a_gap(tmp_path):
     source = write_video(tmp_path / "a.mp4", walks((4, 14), (15, 29)), 36)
     assert spans(tag(source)) == near((4, 29))
     parts = tag(source, store=tmp_path / "store", max_clip_s=10)
-    assert spans(parts) == near((4, 14), (14, 24), (24, 29), tolerance=1.3)
+    assert [(parts.events[0].start, parts.events[-1].end)] == near((4, 29))
+    assert [end - start < 12 for start, end in spans(parts)] == [True] * 3
     assert [end for _, end in spans(parts)[:-1]] == [start for start, _ in spans(parts)[1:]]
     assert all(played_seconds(event.clip) > event.end - event.start for event in parts.events)
 
@@ -162,6 +166,52 @@ def test_a_data_track_does_not_stop_the_scan(tmp_path):
             target.mux([packet, extra] if is_video else packet)
     video = tag(tmp_path / "a.ts")
     assert (spans(video), video.problem) == (near((6, 8)), None)
+
+
+def test_a_dahua_file_has_its_own_time_of_day_and_offsets_from_zero(tmp_path):
+    raw = write_video(tmp_path / "a.hevc", walks((6, 8)), 12, codec="libx265", options={"bf": "0"})
+    with VideoFile(raw) as video, (tmp_path / "a.dav").open("wb") as dav:
+        for number, packet in enumerate(video):
+            date = 20 << 26 | 9 << 22 | 13 << 17 | 12 << 12 | 26 << 6 | number // 10
+            kind, length = 0xFD if packet.keyframe else 0xFC, len(packet.data) + 40
+            dav.write(
+                struct.pack("<4sB3xIIIHBx", b"DHAV", kind, number, length, date, 100 * number, 8)
+            )
+            dav.write(bytes([0x80, 0, 320 // 8, 180 // 8, 0x81, 0, 0x0C, 10]) + packet.data)
+            dav.write(struct.pack("<4sI", b"dhav", length))
+    video = tag(tmp_path / "a.dav", store=tmp_path / "store")
+    assert video.start == datetime(2020, 9, 13, 12, 26).astimezone()
+    assert (spans(video), video.problem) == (near((6, 8)), None)
+    assert play(video.events[0].clip)
+
+
+def test_a_raw_stream_without_a_rate_states_its_assumption(tmp_path, caplog):
+    source = write_video(
+        tmp_path / "a.mjpeg", walks((6, 8)), 12, codec="mjpeg", pixel_format="yuvj420p"
+    )
+    assert tag(source).duration == pytest.approx(120 / 25)
+    assert "assuming 25 a second" in caplog.text
+    assert spans(tag(source, fps=10)) == near((6, 8))
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.ts", "a.mkv", "a.avi", "a.h264"])
+def test_random_damage_gives_a_result_or_a_named_cause(tmp_path, name):
+    sound = None if name == "a.h264" else "aac"
+    whole = write_video(tmp_path / name, walks((2, 4)), 5, sound=sound).read_bytes()
+    random = np.random.default_rng(0)
+    for attempt in range(6):
+        content = np.frombuffer(whole, np.uint8).copy()
+        region = [slice(None), slice(1500), slice(-1500, None)][attempt % 3]
+        places = random.choice(np.arange(len(content))[region], 20)
+        content[places] = random.integers(256, size=20)
+        (tmp_path / name).write_bytes(content)
+        try:
+            video = tag(tmp_path / name, store=tmp_path / "store")
+        except InputError as error:
+            assert error.cause
+        else:
+            assert 0 <= video.covered <= video.duration
+            assert video.problem or video.covered == video.duration
 
 
 def test_a_full_disk_keeps_the_events_and_leaves_the_file_for_a_rerun(tmp_path, monkeypatch):

@@ -66,6 +66,8 @@ def test_misreads_are_outvoted_and_the_best_frame_is_kept():
 def test_a_split_vote_or_a_lone_doubtful_read_is_not_reported():
     assert not reported(crossing(["AB12CDE", "AB12CDF"] * 3))
     assert not reported(crossing(["AB12CDE"], confidence=0.7))
+    assert not reported(crossing(["O7A"]))
+    assert reported(crossing(["O7A"] * 3))
 
 
 def test_a_plate_is_announced_on_its_second_sure_read():

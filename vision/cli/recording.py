@@ -1,5 +1,6 @@
 """The options that `tag` and `watch` share."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,12 +36,13 @@ def configure(
     config: Path | None, no_plates: bool, **options: Any
 ) -> tuple["Config", dict[str, Any]]:
     """Return the checked configuration, and the settings by which the options override it."""
-    import cv2
+    # The pictures are small, and the cores go to other files and cameras.
+    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")
 
     from vision.recorder.analyser import check_settings
     from vision.recorder.config import load_config
 
-    cv2.setNumThreads(1)  # the pictures are small, and the cores busy with other files or cameras
     options["plates"] = False if no_plates else None
     with wrong_usage():
         loaded = load_config(config)

@@ -156,7 +156,7 @@ class Demuxer:
 
 
 def _seconds(raw: av.Packet, ticks: int | None) -> float | None:
-    return None if ticks is None else ticks * raw.time_base.numerator / raw.time_base.denominator
+    return None if ticks is None else ticks * float(raw.time_base)
 
 
 def _video_track(stream: av.VideoStream) -> VideoTrack:

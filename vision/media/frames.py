@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import av
+import cv2
 import numpy as np
+from av.video.plane import VideoPlane
 from av.video.reformatter import VideoReformatter
 
 from vision.media.packets import TICKS_PER_S, Packet, VideoTrack
@@ -17,6 +19,7 @@ SizeRule = Callable[[int, int], tuple[int, int]]
 # Stamps are rounded, so a picture due at 0.2 s may say 0.1999.
 _STAMP_SLACK_S = 0.002
 _MAX_HELD_PACKETS = 64
+_PLANAR_FORMATS = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,10 +53,29 @@ class Scaler:
         pixels = frame.pixels
         if pixels.interlaced_frame and height > pixels.height // 2:
             pixels = _first_field(pixels)
+        while pixels.width >= 4 * width and _can_halve(pixels):
+            pixels = _halved(pixels)
         scaled = self._reformatter.reformat(
             pixels, width, height, "rgb24", interpolation="AREA", threads=1
         )
         return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), turns))
+
+
+def _can_halve(pixels: av.VideoFrame) -> bool:
+    return pixels.format.name in _PLANAR_FORMATS and not (pixels.width % 4 or pixels.height % 4)
+
+
+def _halved(pixels: av.VideoFrame) -> av.VideoFrame:
+    """OpenCV halves a plane several times faster than FFmpeg averages it."""
+    half = av.VideoFrame(pixels.width // 2, pixels.height // 2, pixels.format.name)
+    half.colorspace, half.color_range = pixels.colorspace, pixels.color_range
+    for source, target in zip(map(_rows, pixels.planes), map(_rows, half.planes), strict=True):
+        cv2.resize(source, target.shape[::-1], target, interpolation=cv2.INTER_AREA)
+    return half
+
+
+def _rows(plane: VideoPlane) -> np.ndarray:
+    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, : plane.width]
 
 
 def _first_field(pixels: av.VideoFrame) -> av.VideoFrame:

@@ -86,6 +86,8 @@ class Packet:
         return isinstance(self.track, VideoTrack)
 
     def shifted(self, seconds: float) -> Packet:
+        if not seconds:
+            return self
         return replace(self, time=self.time + seconds, decode_time=self.decode_time + seconds)
 
     def to_av(self) -> av.Packet:

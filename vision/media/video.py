@@ -36,16 +36,20 @@ _FORMATS = (
 class VideoFile:
     """An open recording. Iterate over it once for its packets.
 
-    `fps` overrides the file's own timing, for raw streams that have none.
+    `fps` overrides the file's own timing, for raw streams that have none. To `peek` at what the
+    file states is ten times quicker, but its packets are then fit only to be counted.
     """
 
-    def __init__(self, path: str | PathLike[str], *, fps: float | None = None) -> None:
+    def __init__(
+        self, path: str | PathLike[str], *, fps: float | None = None, peek: bool = False
+    ) -> None:
         self.path = Path(path)
         self._fps = fps
         check_readable(self.path)
         try:
             self.container = av.open(
                 self.path,
+                options={"skip_frame": "all"} if peek else {},
                 container_options={"protocol_whitelist": "file", "format_whitelist": _FORMATS},
             )
         except av.FFmpegError:

@@ -9,9 +9,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
+from vision.plates.patches import cut, find_again, look_of, stood_there
 from vision.records import Box, Picture, Plate, Vehicle
 
 MIN_READ_CONFIDENCE = 0.2
@@ -23,14 +23,15 @@ _REPORTABLE_FROM_ONE_READ = 0.85
 # Frames share their errors, so each further agreeing read counts for less.
 _READ_WEIGHTS = (1.0, 0.5, 0.25)
 _MAX_TEXTS_PER_TRACK = 32
+_USUAL_LENGTH = 5
 
 _FOLLOW_S = 1.0  # how long a plate's path can be extrapolated
 _HIDDEN_S = 15.0  # how long it may be hidden or unreadable inside the picture
+_REREAD_S = 2.0
 _REST_S = 0.35
 _MOVE_WIDTHS = 0.5
 _REST_WIDTHS = 0.15
 _GROWTH = 1.3
-_SAME_PIXELS = 0.8  # correlation; other plates in the same place score up to about 0.7
 _LEAVING_WIDTHS = 4.0
 _MAX_PARKED = 500
 
@@ -84,26 +85,30 @@ class Parking:
 class _Track:
     def __init__(self, key: int, time_s: float, box: Box) -> None:
         self.key = key
-        self.start = self.end = self.still_since = time_s
+        self.start = self.end = self.still_since = self.read_at = time_s
         self.first_box = self.box = self.still_box = box
         self.velocity: tuple[float, float] | None = None
         self.reads = 0
+        self.look: np.ndarray | None = None
         self.moved = False
         self.stood_there: bool | None = None
         self.is_new: bool | None = None  # settled when the track is first reported
         self.votes: dict[str, _Vote] = {}
 
-    def add(self, time_s: float, plate: Plate, picture: Picture) -> None:
+    def move(self, time_s: float, box: Box, picture: Picture) -> None:
         if 0 < (elapsed := time_s - self.end) <= _FOLLOW_S:
-            (x, y), (last_x, last_y) = _centre(plate.box), _centre(self.box)
+            (x, y), (last_x, last_y) = _centre(box), _centre(self.box)
             self.velocity = ((x - last_x) / elapsed, (y - last_y) / elapsed)
         elif elapsed:
             self.velocity = None
-        if _distance(self.still_box, plate.box) > _REST_WIDTHS:
-            self.still_since, self.still_box = time_s, plate.box
-        self.end, self.box = time_s, plate.box
-        self.reads += 1
-        self.moved |= _direction(self.first_box, plate.box) is not None
+        if _distance(self.still_box, box) > _REST_WIDTHS:
+            self.still_since, self.still_box = time_s, box
+        self.end, self.box, self.look = time_s, box, look_of(picture, box)
+        self.moved |= _direction(self.first_box, box) is not None
+
+    def add(self, time_s: float, plate: Plate, picture: Picture) -> None:
+        self.move(time_s, plate.box, picture)
+        self.reads, self.read_at = self.reads + 1, time_s
         self.votes.setdefault(plate.text, _Vote(plate)).add(plate, picture)
         if len(self.votes) > _MAX_TEXTS_PER_TRACK:
             del self.votes[min(self.votes, key=lambda text: self.votes[text].weight)]
@@ -121,6 +126,22 @@ class _Track:
         )
         # Squares, because a clear majority of frames is far likelier right than its share says.
         return (1 - doubt) / (1 + sum(vote.weight / leader.weight for vote in rival) ** 2)
+
+    @property
+    def is_sure(self) -> bool:
+        return self._agreeing_reads > 1 and self.confidence >= _SURE
+
+    @property
+    def is_likely(self) -> bool:
+        needed = _REPORTABLE if self._agreeing_reads > 1 else _REPORTABLE_FROM_ONE_READ
+        return self._agreeing_reads > 0 and self.confidence >= needed
+
+    @property
+    def _agreeing_reads(self) -> int:
+        """Less one for a text that a badge, a sticker or a part of a plate could give."""
+        plate = self.leader.best
+        is_odd = len(plate.text) < _USUAL_LENGTH or not plate.matches_format
+        return len(self.leader.confidences) - is_odd
 
     @property
     def resting(self) -> bool:
@@ -160,7 +181,7 @@ class _Vote:
         self.weight += plate.confidence / (1.1 - plate.confidence)  # odds, capped at ten
         self.confidences = heapq.nlargest(len(_READ_WEIGHTS), [*self.confidences, plate.confidence])
         if self.crop is None or _quality(plate) > _quality(self.best):
-            self.best, self.crop = plate, _cut(picture, plate.box, margin=0.15).copy()
+            self.best, self.crop = plate, cut(picture, plate.box, margin=0.15).copy()
 
 
 class PlateTracker:
@@ -175,12 +196,34 @@ class PlateTracker:
         self._keys = itertools.count()
         self._size = (0, 0)
 
+    def follow(self, time_s: float, picture: Picture) -> list[Box]:
+        """Find sure plates again by their look, at a hundredth of the cost of reading them.
+
+        Returns their places, and where those that are driving out would be. Call before `update`.
+        """
+        boxes = []
+        for track in self._tracks:
+            if track.look is None or not track.is_sure or time_s - track.end > _FOLLOW_S:
+                continue
+            if box := find_again(track.look, picture, track.expected_box(time_s)):
+                track.move(time_s, box, picture)
+                boxes.append(box)
+            elif self._is_leaving(track, time_s):
+                boxes.append(track.expected_box(time_s))
+        return boxes
+
     def expected_boxes(self, time_s: float) -> list[Box]:
-        """Where to look besides where something moves: a car that brakes must be seen to stop."""
+        """Where to read besides where something moves.
+
+        A car that brakes must be seen to stop, and one that comes nearer gives a better read.
+        """
         return [
             track.expected_box(time_s)
             for track in self._tracks
-            if time_s - track.end <= _FOLLOW_S and not track.resting and not track.stood_there
+            if time_s - track.end <= _FOLLOW_S
+            and not ((track.resting and track.is_sure) or (track.stood_there and not track.moved))
+            and not self._is_leaving(track, time_s)
+            and (track.end < time_s or time_s - track.read_at >= _REREAD_S)
         ]
 
     def update(
@@ -199,26 +242,30 @@ class PlateTracker:
         for track, plate in self._assign(time_s, plates):
             track.add(time_s, plate, picture)
             if not track.moved and track.stood_there is None:
-                track.stood_there = any(_same_pixels(picture, old, plate.box) for old in earlier())
-            sure = len(track.leader.confidences) > 1 and track.confidence >= _SURE
-            if track.is_new is not None or (sure and (track.moved or track.resting)):
+                track.stood_there = any(stood_there(picture, old, plate.box) for old in earlier())
+        for track in self._tracks:
+            is_due = track.is_new is not None or (track.is_sure and (track.moved or track.resting))
+            if track.end == time_s and is_due:
                 sightings += self._sighting(track, closed=False)
         return sightings
 
     def expire(self, time_s: float) -> list[Sighting]:
         """Close the tracks whose vehicles have gone."""
-        width, height = self._size
 
         def is_gone(track: _Track) -> bool:
-            x, y = _centre(track.expected_box(time_s))
-            drove_out = not (0 < x < width and 0 < y < height)
-            return time_s - track.end > (_FOLLOW_S if drove_out else _HIDDEN_S)
+            return time_s - track.end > (
+                _FOLLOW_S if self._is_leaving(track, time_s) else _HIDDEN_S
+            )
 
         return self._close([track for track in self._tracks if is_gone(track)])
 
     def finish(self) -> list[Sighting]:
         """Close every track, as when all motion has ended. The tracker can go on afterwards."""
         return self._close(list(self._tracks))
+
+    def _is_leaving(self, track: _Track, time_s: float) -> bool:
+        x, y, width, height = track.expected_box(time_s)
+        return min(x, y, self._size[0] - x - width, self._size[1] - y - height) < 0
 
     def _assign(self, time_s: float, plates: Sequence[Plate]) -> list[tuple[_Track, Plate]]:
         fits = sorted(
@@ -241,10 +288,7 @@ class PlateTracker:
         sightings = []
         for track in tracks:
             self._tracks.remove(track)
-            needed = _REPORTABLE if track.reads > 1 else _REPORTABLE_FROM_ONE_READ
-            if track.is_new is not None or (
-                track.confidence >= needed and not any(self._covers(track))
-            ):
+            if track.is_new is not None or (track.is_likely and not any(self._covers(track))):
                 for sighting in self._sighting(track, closed=True):
                     self._parking.note(sighting)
                     sightings.append(sighting)
@@ -320,18 +364,3 @@ def _direction(first: Box, last: Box) -> str | None:
 
 def _quality(plate: Plate) -> float:
     return plate.confidence * math.sqrt(plate.box[2])
-
-
-def _cut(picture: Picture, box: Box, margin: float = 0.0) -> Picture:
-    x, y, width, height = box
-    pad = round(margin * width)
-    return picture[max(y - pad, 0) : y + height + pad, max(x - pad, 0) : x + width + pad]
-
-
-def _same_pixels(picture: Picture, earlier: Picture, box: Box) -> bool:
-    """Correlation ignores a change of light, and the margin a little shake."""
-    if picture.shape != earlier.shape:
-        return False
-    plate = cv2.cvtColor(_cut(picture, box), cv2.COLOR_RGB2GRAY)
-    place = cv2.cvtColor(_cut(earlier, box, margin=0.03), cv2.COLOR_RGB2GRAY)
-    return float(cv2.matchTemplate(place, plate, cv2.TM_CCOEFF_NORMED).max()) > _SAME_PIXELS

@@ -31,6 +31,7 @@ _THUMBNAIL_SIDE = 480
 _THIN_LAG_S = 0.4
 _KEYFRAME_LAG_S = 2.0
 _MAX_UNANALYSED_S = 2.0
+_ESTABLISHED_S = 4.0
 
 
 def check_settings(settings: Settings) -> None:
@@ -81,6 +82,7 @@ class Analyser:
         self._ledger = Ledger()
         self._awaits_keyframe = True
         self._quiet_from = math.inf
+        self._observed: tuple[float, Observation] | None = None
         self._event_bytes = 0
         self._showiest: tuple[float, Frame] | None = None
 
@@ -122,9 +124,13 @@ class Analyser:
         previous = self.latest
         if previous and previous.size != frame.size:
             yield from self._end(self.detector.finish(), everything=True)
-            self.detector = self._new_detector()
+            self.detector, self._observed = self._new_detector(), None
         self.latest = frame
+        if previous and (last := self._unchanged_observation(previous, frame)):
+            yield from self._note(self._scout.update(frame, last) if self._scout else [])
+            return
         observation = self.detector.update(frame.time, self._small(frame))
+        self._observed = (frame.time, observation)
         self._quiet_from = min(self._quiet_from, frame.time) if observation.quiet else math.inf
         if observation.ended:
             yield from self._end(observation.ended)
@@ -139,6 +145,20 @@ class Analyser:
             if observation.quiet or overdue:
                 yield from self._end((), everything=True)
 
+    def _unchanged_observation(self, previous: Frame, frame: Frame) -> Observation | None:
+        """Return the last observation if it can stand for this frame too.
+
+        While a long event plainly goes on, its footage is kept whatever one sample shows.
+        """
+        if self._observed is None or frame.track != previous.track:
+            return None
+        time_s, observation = self._observed
+        event = observation.current
+        goes_on = event and event.kind == "motion" and event.end == time_s and observation.moving
+        if event and goes_on and time_s - event.start >= _ESTABLISHED_S:
+            return observation if frame.time - time_s < 1.5 * SAMPLE_INTERVAL_S else None
+        return None
+
     def _split_time(self, previous: Frame, frame: Frame) -> float | None:
         event = self._ledger.open
         if event is None or event.kind != "motion":
@@ -148,7 +168,7 @@ class Analyser:
         too_long = event.end - event.start >= self._settings.max_clip_s
         too_large = self._event_bytes >= self._settings.max_clip_bytes
         # Only while something moves, or the rest would be an event in which nothing does.
-        return event.end if (too_long or too_large) and event.end >= previous.time else None
+        return event.end if (too_long or too_large) and event.end == frame.time else None
 
     def _end(self, events: Iterable[Event], *, everything: bool = False) -> Iterator[Change]:
         if self._scout:

@@ -31,7 +31,7 @@ from vision.store.writing import Store, Tally
 logger = logging.getLogger(__name__)
 
 _MAX_DECODER_THREADS = 4
-_FILES_WORTH_A_POOL = 50  # opening one takes much less time than starting a process
+_FILES_WORTH_A_POOL = 200  # opening one takes much less time than starting a process
 
 
 @dataclass(frozen=True, slots=True)

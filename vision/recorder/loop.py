@@ -44,7 +44,6 @@ class _Take:
     event: Event
     origin: float
     ended: bool = False
-    keeping: bool = True
     entry: Entry | None = None
     clip: ClipWriter | None = None
     clip_path: Path | None = None
@@ -56,15 +55,14 @@ class _Take:
 class Recorder:
     """Keeps one camera's events. A store that fails costs clips and rows, never a notice.
 
-    `origin` is the time of day at which the packets' time is zero. Without a store, it only counts
-    what would be kept.
+    `origin` is the time of day at which the packets' time is zero.
     """
 
     def __init__(
         self,
         camera: str,
         settings: Settings,
-        store: Store | None,
+        store: Store,
         tell: Callable[[Notice], None],
         *,
         origin: float = 0.0,
@@ -112,7 +110,7 @@ class Recorder:
             self._save(take)
         if change.state in ("start", "plate"):
             self._announce(take, change)
-        elif take.ended and not take.keeping:
+        elif take.ended and not take.clip:
             self._close(take)
 
     @contextmanager
@@ -121,10 +119,13 @@ class Recorder:
         try:
             yield
         except (StoreError, ClipError) as error:
-            self.problem = str(error)
-            if time.monotonic() - self._complained_at > _COMPLAINT_INTERVAL_S:
-                self._complained_at = time.monotonic()
-                logger.warning("%s: cannot store everything: %s", self._camera, error)
+            self._complain(error)
+
+    def _complain(self, error: Exception) -> None:
+        self.problem = str(error)
+        if time.monotonic() - self._complained_at > _COMPLAINT_INTERVAL_S:
+            self._complained_at = time.monotonic()
+            logger.warning("%s: cannot store everything: %s", self._camera, error)
 
     def _record(self, packet: Packet) -> None:
         self._backlog.add(packet)
@@ -135,41 +136,33 @@ class Recorder:
             event = take.event if take.ended else replace(take.event, end=math.inf)
             if packet.is_video and packet.decode_time > self._settings.clip_end(event):
                 self._stop_clip(take)
-            if take.keeping:
-                self._write(take, packet)
+            if take.clip:
+                self._write(take, take.clip, packet)
             elif take.ended:
                 self._close(take)
 
     def _open(self, event: Event) -> _Take:
         take = _Take(event, self.origin, synced_at=time.monotonic())
         opening = self._backlog.since(event.start - self._settings.pre_roll_s, track_at=event.start)
-        take.keeping = bool(opening)
-        if self._store:
-            with self.surviving():
-                take.entry = Entry(
-                    self._store, self._camera, event, self.origin, self._recording_id
-                )
-                if opening and self._has_room():
-                    take.clip = ClipWriter(take.entry.create_clip(), opening)
-                    take.clip_path = take.clip.path
-            take.keeping = take.clip is not None
-        for packet in opening if take.keeping else []:
+        with self.surviving():
+            take.entry = Entry(self._store, self._camera, event, self.origin, self._recording_id)
+            if opening and self._has_room():
+                take.clip = ClipWriter(take.entry.create_clip(), opening)
+                take.clip_path = take.clip.path
+        for packet in opening if take.clip else []:
             self._count(packet)
         return take
 
-    def _write(self, take: _Take, packet: Packet) -> None:
-        written = False
-        with self.surviving():
-            if take.clip:
-                take.clip.write(packet)
-            written = True
-        if not written:
+    def _write(self, take: _Take, clip: ClipWriter, packet: Packet) -> None:
+        try:
+            clip.write(packet)
+        except ClipError as error:
+            self._complain(error)
             self._stop_clip(take)
             return
         self._count(packet)
-        if (
-            take.clip and take.clip_start is None and take.clip.end - take.clip.start > _PLAYABLE_S
-        ) or time.monotonic() - take.saved_at > 2 * _SAVE_INTERVAL_S:
+        newly_playable = take.clip_start is None and clip.end - clip.start > _PLAYABLE_S
+        if newly_playable or time.monotonic() - take.saved_at > _SAVE_INTERVAL_S:
             self._save(take)
 
     def _count(self, packet: Packet) -> None:
@@ -196,7 +189,7 @@ class Recorder:
                 take.entry.save(take.event, clip_start=take.clip_start, final=final)
 
     def _stop_clip(self, take: _Take) -> None:
-        clip, take.clip, take.keeping = take.clip, None, False
+        clip, take.clip = take.clip, None
         if clip:
             with self.surviving():
                 clip.close()
@@ -224,7 +217,6 @@ class Recorder:
         )
 
     def _has_room(self) -> bool:
-        assert self._store
         if not (has_room := self._store.space.has_room()):
             self.problem = f"{self._store.folder}: the disk is full"
         return has_room

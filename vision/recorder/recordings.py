@@ -57,7 +57,7 @@ def digest(*parts: object) -> str:
 
 def probe(path: Path, fps: float | None) -> tuple[float, float, bool]:
     """Return a file's time of day, its duration, and whether it states that time itself."""
-    with VideoFile(path, fps=fps) as video:
+    with VideoFile(path, fps=fps, peek=True) as video:
         duration = None if fps else video.stated_duration
         # A name outlives conversion and copying; metadata often dates those instead.
         start_time = time_in_name(path) or video.stated_start_time

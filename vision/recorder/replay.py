@@ -7,6 +7,7 @@ import itertools
 from collections import deque
 from collections.abc import Generator, Iterable
 from contextlib import closing
+from typing import TypeAlias
 
 from vision.errors import InputError
 from vision.media.encoding import storable
@@ -22,6 +23,9 @@ from vision.records import Event
 from vision.store.index import StoreError
 from vision.store.recordings import begin_recording, finish_recording
 from vision.store.writing import Store, Tally
+
+Kept: TypeAlias = tuple[tuple[Event, ...], Tally, str | None]
+"""The events with their clips, how much that keeps, and why not all was stored, if so."""
 
 
 class _Replay:
@@ -44,20 +48,17 @@ class _Replay:
         return changes
 
 
-def keep(
-    part: Part, settings: Settings, store: Store | None, fps: float | None
-) -> tuple[tuple[Event, ...], Tally, str | None]:
-    """Return the events with their clips, what was kept, and why not everything was, if so."""
+def keep(part: Part, settings: Settings, store: Store | None, fps: float | None) -> Kept:
     recording, scan = part.recording, part.scan
-    notices: list[Notice] = []
-    recording_id = problem = None
+    if store is None:
+        return _unstored(part, settings, None)
     try:
-        if store:
-            recording_id = begin_recording(
-                store, recording.identity, recording.path, recording.camera, recording.start_time
-            )
+        recording_id = begin_recording(
+            store, recording.identity, recording.path, recording.camera, recording.start_time
+        )
     except StoreError as error:
-        store, problem = None, str(error)
+        return _unstored(part, settings, str(error))
+    notices: list[Notice] = []
     recorder = Recorder(
         recording.camera,
         settings,
@@ -70,10 +71,10 @@ def keep(
         last = max(settings.clip_end(change.event) for change in scan.events)
         with closing(_packets(part, settings, fps, recorder)) as packets:
             needed = itertools.takewhile(lambda p: not p.is_video or p.decode_time <= last, packets)
-            recorder.run(storable(needed) if store else needed, _Replay(scan.events))
+            recorder.run(storable(needed), _Replay(scan.events))
     kept = recorder.tally
     tally = Tally(scan.duration, kept.kept_s, recording.size, kept.kept_bytes)
-    if store and recording_id and not recorder.problem:
+    if not recorder.problem:
         with recorder.surviving():
             finish_recording(
                 store,
@@ -84,7 +85,19 @@ def keep(
                 problem=scan.problem,
             )
     ended = sorted((n.event for n in notices if n.state == "end"), key=lambda event: event.start)
-    return tuple(ended), tally, problem or recorder.problem
+    return tuple(ended), tally, recorder.problem
+
+
+def _unstored(part: Part, settings: Settings, problem: str | None) -> Kept:
+    """Estimate to the second what would be kept."""
+    events = tuple(change.event for change in part.scan.events)
+    seconds = {
+        second
+        for event in events
+        for second in range(int(event.start - settings.pre_roll_s), round(settings.clip_end(event)))
+    }
+    kept_bytes = sum(part.scan.bytes_by_second[second] for second in seconds)
+    return events, Tally(part.scan.duration, len(seconds), part.recording.size, kept_bytes), problem
 
 
 def _packets(

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -68,6 +69,7 @@ class Scan:
     """The first and the last."""
     carry: Carry | None = None
     assumed_fps: float | None = None
+    bytes_by_second: Counter[int] = field(default_factory=Counter)
 
 
 def scan(job: Job, on_share: Callable[[float], None] | None = None) -> Scan:
@@ -82,6 +84,7 @@ def scan(job: Job, on_share: Callable[[float], None] | None = None) -> Scan:
         last_track = first.track
         for packet in itertools.chain([first], packets):
             changes += (c for c in analyser.feed(packet.shifted(offset)) if c.state == "end")
+            result.bytes_by_second[int(packet.time)] += len(packet.data)
             if packet.keyframe:
                 last_track = packet.track
                 if on_share and (duration := video.stated_duration):

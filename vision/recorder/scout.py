@@ -26,6 +26,8 @@ _MAX_PAUSE_S = 1.0
 # A flat-coloured car moves only at its edges, and its plate lies some way inside them.
 _MOTION_MARGIN = 0.06
 _MIN_PLATE_WIDTH = 40
+# What moves within so many plate widths of a plate that is being followed is that plate's vehicle.
+_BODY_WIDTHS = 3.5
 _EARLIER_S = 4.0
 
 
@@ -57,13 +59,15 @@ class PlateScout:
             self._earlier.append(frame)
         if observation.quiet:
             self._last_quiet = frame
-        areas = self._areas(frame, observation)
-        cost = sum(width * height for _, _, width, height in areas)
-        if not areas or (cost > self._allowance and frame.time - self._read_time < _MAX_PAUSE_S):
+        if not (observation.moving or self._tracker.expected_boxes(frame.time)):
             return self._tracker.expire(frame.time)
-        self._allowance, self._read_time = max(self._allowance - cost, 0), frame.time
         picture = self._full_size(frame)
-        plates = [plate for area in areas for plate in self._read(picture, area)]
+        areas = self._areas(frame, observation, self._tracker.follow(frame.time, picture))
+        cost = sum(width * height for _, _, width, height in areas)
+        plates = []
+        if cost <= self._allowance or frame.time - self._read_time >= _MAX_PAUSE_S:
+            self._allowance, self._read_time = max(self._allowance - cost, 0), frame.time
+            plates = [plate for area in areas for plate in self._read(picture, area)]
         return self._tracker.update(frame.time, plates, picture, self._earlier_pictures)
 
     def finish(self) -> list[Sighting]:
@@ -74,13 +78,16 @@ class PlateScout:
         scale = Scaler()
         return [scale(frame) for frame in frames.values()]
 
-    def _areas(self, frame: Frame, observation: Observation) -> list[Box]:
+    def _areas(self, frame: Frame, observation: Observation, followed: list[Box]) -> list[Box]:
         width, height = frame.size
-        margin = _MOTION_MARGIN * max(width, height)
+        moving = [
+            (x * width, y * height, w * width, h * height) for x, y, w, h in observation.moving
+        ]
+        bodies = [_grown(plate, _BODY_WIDTHS * plate[2], frame.size) for plate in followed]
         areas = [
-            _grown((x * width, y * height, w * width, h * height), margin, frame.size)
-            for x, y, w, h in observation.moving
-            if max(w * width, h * height) >= _MIN_PLATE_WIDTH
+            _grown(box, _MOTION_MARGIN * max(width, height), frame.size)
+            for box in moving
+            if max(box[2:]) >= _MIN_PLATE_WIDTH and not any(_holds(body, box) for body in bodies)
         ]
         areas += [_grown(b, b[2], frame.size) for b in self._tracker.expected_boxes(frame.time)]
         return _merged([area for area in areas if min(area[2:]) >= _MIN_PLATE_WIDTH])
@@ -113,6 +120,13 @@ def _grown(box: Sequence[float], margin: float, size: tuple[int, int]) -> Box:
     right = min(round(x + width + margin), size[0])
     bottom = min(round(y + height + margin), size[1])
     return left, top, right - left, bottom - top
+
+
+def _holds(outer: Box, inner: Sequence[float]) -> bool:
+    return all(
+        outer[axis] - 1 <= inner[axis] <= outer[axis] + outer[axis + 2] - inner[axis + 2] + 1
+        for axis in (0, 1)
+    )
 
 
 def _merged(boxes: list[Box]) -> list[Box]:

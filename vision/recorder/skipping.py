@@ -18,28 +18,43 @@ _MAX_GROUP_S = 2.6
 _MIN_GROUP_PACKETS = 5
 # Above this share of their keyframe, packets are mostly noise or padding, and could hide a walker.
 _TINY_SHARE = 0.04
+# Below this share, they say little but "unchanged", and the keyframes are nearly all the cost.
+_EMPTY_SHARE = 0.002
+_EMPTY_GROUPS_PER_CHECK = 3
+_KEYFRAME_SIZE_TOLERANCE = 0.01
 # Sizes are compared in parts of a group, so that a short event is not diluted by the rest.
 _PARTS = 4
-_SIZE_TOLERANCE = 0.12
-_SIZE_TOLERANCE_BYTES = 8
+# In roots of the size, as for a count. A share of it would let a walker pass among large packets.
+_SIZE_TOLERANCE = 2.5
 _CELL = 4
-_KEYFRAME_TOLERANCE = 4.0  # grey levels, in a cell of the small picture
+_CHANGE_TOLERANCE = 4.0  # grey levels, in a cell of the small picture
 _REMEMBERED_GROUPS = 12
 _MAX_SKIPPED_IN_A_ROW = 30
 
 
 @dataclass(frozen=True, slots=True)
-class _Keyframe:
-    packet: Packet
-    frame: Frame
-    grey: np.ndarray
+class _Group:
+    """A keyframe and the tiny packets after it, on which no other group depends."""
+
+    packets: list[Packet]
+    following: Packet
+    sizes: np.ndarray
+    """The mean size of the packets in each part."""
+
+    @property
+    def is_empty(self) -> bool:
+        first, following = len(self.packets[0].data), len(self.following.data)
+        steady = abs(following - first) <= _KEYFRAME_SIZE_TOLERANCE * first
+        return steady and self.sizes.max() <= _EMPTY_SHARE * first
 
 
 class QuietSkipper:
-    """Samples like the `Sampler` that it wraps, but gives only the keyframe of a quiet group.
+    """Samples like the `Sampler` that it wraps, but gives only a keyframe for a quiet stretch.
 
-    A group is skipped if the scene was quiet before it, the keyframes at its ends agree, and its
-    packets are tiny and the size of those in a group that was decoded and found quiet.
+    A group is skipped if the scene was quiet before it, its packets are tiny and the size of those
+    in a group that was decoded and found quiet, and the keyframes at its ends agree. Between groups
+    that are all but empty, it is enough for a keyframe to agree in size.
+
     `quiet_since(time)` tells whether every frame handed out since that time was quiet, so the
     caller must look at each frame before it asks for the next.
     """
@@ -50,101 +65,127 @@ class QuietSkipper:
         small: Callable[[Frame], Picture],
         quiet_since: Callable[[float], bool],
     ) -> None:
-        self.skipped_s = 0.0
         self._sampler = sampler
         self._small = small
         self._quiet_since = quiet_since
-        self._decode = KeyframeDecoder()
-        self._group: list[Packet] = []
-        self._latest: _Keyframe | None = None
+        self._decode_keyframe = KeyframeDecoder()
+        self._packets: list[Packet] = []
+        self._unchecked: list[_Group] = []
+        self._keyframes: deque[tuple[Packet, Frame, np.ndarray]] = deque(
+            maxlen=_EMPTY_GROUPS_PER_CHECK + 1
+        )
         self._quiet_sizes: deque[np.ndarray] = deque(maxlen=_REMEMBERED_GROUPS)
         self._quiet_changes: deque[np.ndarray] = deque(maxlen=_REMEMBERED_GROUPS)
         self._may_skip = 0
 
     def feed(self, packet: Packet) -> Iterator[Frame]:
-        if packet.keyframe:
-            yield from self._close_group(packet)
-            self._group = [packet]
-        elif self._group and packet.time - self._group[0].time <= _MAX_GROUP_S:
-            self._group.append(packet)
+        packets = self._packets
+        if not packet.keyframe and packets and packet.time - packets[0].time <= _MAX_GROUP_S:
+            packets.append(packet)
+            return
+        self._packets = [packet] if packet.keyframe else []
+        if not packet.keyframe:
+            yield from self._pass_on([*packets, packet])
+        elif (group := _tiny_group(packets, packet)) is None:
+            yield from self._pass_on(packets)
+        elif len(self._unchecked) < self._may_skip and self._looks_quiet(group):
+            if not group.is_empty:
+                yield from self._check()
+            self._unchecked.append(group)
+            if not group.is_empty or len(self._unchecked) == _EMPTY_GROUPS_PER_CHECK:
+                yield from self._check()
         else:
-            self._may_skip = 0
-            yield from self._sample([*self._group, packet])
+            yield from self._check()
+            yield from self._study(group)
 
     def drain(self) -> Iterator[Frame]:
-        yield from self._sample(self._group)
+        packets, self._packets = self._packets, []
+        yield from self._pass_on(packets)
         yield from self._sampler.drain()
 
-    def _sample(self, packets: list[Packet]) -> Iterator[Frame]:
-        self._group = []
+    def _pass_on(self, packets: list[Packet]) -> Iterator[Frame]:
+        yield from self._check()
+        self._may_skip = 0  # the decoder now holds frames that nobody has looked at
         for packet in packets:
             yield from self._sampler.feed(packet)
 
-    def _close_group(self, following: Packet) -> Iterator[Frame]:
-        group = self._group
-        sizes = _tiny_sizes(group, following)
-        if sizes is None:
-            self._may_skip = 0
-            yield from self._sample(group)
-            return
-        start = group[0].time
-        ends = None
-        if self._may_skip and self._quiet_since(start) and self._is_familiar(sizes):
-            ends = self._compare(group[0], following)
-            if ends and (ends[1] <= self._tolerated_change()).all():
-                self._may_skip -= 1
-                self.skipped_s += following.time - start
-                yield ends[0]
-                return
-        self._may_skip = 0
-        yield from self._sample(group)
-        # Emptying the decoder makes the next decision the same for any number of threads.
-        yield from self._sampler.drain()
-        if self._quiet_since(start) and (ends := ends or self._compare(group[0], following)):
-            if self._quiet_changes and self._quiet_changes[0].shape != ends[1].shape:
-                self._quiet_changes.clear()
-            self._quiet_sizes.append(sizes)
-            self._quiet_changes.append(ends[1])
-            self._may_skip = _MAX_SKIPPED_IN_A_ROW
-
-    def _is_familiar(self, sizes: np.ndarray) -> bool:
+    def _looks_quiet(self, group: _Group) -> bool:
         quiet = np.array(self._quiet_sizes)
-        alike = np.abs(sizes - quiet) <= _SIZE_TOLERANCE * quiet + _SIZE_TOLERANCE_BYTES
+        alike = np.abs(group.sizes - quiet) <= _SIZE_TOLERANCE * np.sqrt(quiet)
         return bool(alike.all(axis=1).any())
 
-    def _tolerated_change(self) -> np.ndarray:
-        """More is tolerated where quiet groups have changed before, as under a burnt-in clock."""
-        seen = cv2.dilate(np.max(self._quiet_changes, axis=0), np.ones((3, 3), np.uint8))
-        return np.maximum(1.5 * seen, _KEYFRAME_TOLERANCE)
+    def _check(self) -> Iterator[Frame]:
+        """Skip the groups that look quiet, together or one by one, and decode those that differ."""
+        groups, self._unchecked = self._unchecked, []
+        if len(groups) > 1 and (frame := self._skip(groups)):
+            yield frame
+            return
+        for group in groups:
+            if frame := self._skip([group]):
+                yield frame
+            else:
+                yield from self._study(group)
 
-    def _compare(self, first: Packet, following: Packet) -> tuple[Frame, np.ndarray] | None:
-        """Return the first keyframe, and how much each cell differs in the following one."""
-        before, after = self._keyframe(first), self._keyframe(following)
-        if before is None or after is None:
+    def _skip(self, groups: list[_Group]) -> Frame | None:
+        """Return the first keyframe, if it can stand for all the groups."""
+        first = groups[0].packets[0]
+        if not (
+            self._quiet_since(first.time) and (ends := self._compare(first, groups[-1].following))
+        ):
             return None
-        change = cv2.absdiff(before.grey, after.grey).astype(np.float32)
+        frame, change = ends
+        # More is tolerated where quiet groups have changed before, as under a burnt-in clock.
+        seen = cv2.dilate(np.max(self._quiet_changes, axis=0), np.ones((3, 3), np.uint8))
+        if seen.shape != change.shape or (change > np.maximum(1.5 * seen, _CHANGE_TOLERANCE)).any():
+            return None
+        self._may_skip -= len(groups)
+        return frame
+
+    def _study(self, group: _Group) -> Iterator[Frame]:
+        """Decode a group, and remember it if it proves quiet."""
+        for packet in group.packets:
+            yield from self._sampler.feed(packet)
+        # Emptying the decoder makes the next decision the same for any number of threads.
+        yield from self._sampler.drain()
+        first = group.packets[0]
+        if self._quiet_since(first.time) and (ends := self._compare(first, group.following)):
+            if self._quiet_changes and self._quiet_changes[0].shape != ends[1].shape:
+                self._quiet_changes.clear()
+            self._quiet_sizes.append(group.sizes)
+            self._quiet_changes.append(ends[1])
+        self._may_skip = _MAX_SKIPPED_IN_A_ROW if self._quiet_sizes else 0
+
+    def _compare(self, first: Packet, later: Packet) -> tuple[Frame, np.ndarray] | None:
+        """Return the first keyframe, and by how much each cell differs in the later one."""
+        if not ((before := self._keyframe(first)) and (after := self._keyframe(later))):
+            return None
+        change = cv2.absdiff(before[1], after[1]).astype(np.float32)
         cells = cv2.resize(change, None, fx=1 / _CELL, fy=1 / _CELL, interpolation=cv2.INTER_AREA)
-        return before.frame, cells
+        return before[0], cells
 
-    def _keyframe(self, packet: Packet) -> _Keyframe | None:
-        if self._latest is None or self._latest.packet is not packet:
-            if (frame := self._decode(packet)) is None:
-                return None
-            grey = cv2.cvtColor(self._small(frame), cv2.COLOR_RGB2GRAY)
-            self._latest = _Keyframe(packet, frame, grey)
-        return self._latest
+    def _keyframe(self, packet: Packet) -> tuple[Frame, np.ndarray] | None:
+        for known, frame, grey in self._keyframes:
+            if known is packet:
+                return frame, grey
+        if (decoded := self._decode_keyframe(packet)) is None:
+            return None
+        grey = cv2.cvtColor(self._small(decoded), cv2.COLOR_RGB2GRAY)
+        self._keyframes.append((packet, decoded, grey))
+        return decoded, grey
 
 
-def _tiny_sizes(group: list[Packet], following: Packet) -> np.ndarray | None:
-    """The mean packet size in each part of a group, or None if the group must be decoded."""
-    if len(group) < _MIN_GROUP_PACKETS:
+def _tiny_group(packets: list[Packet], following: Packet) -> _Group | None:
+    if len(packets) < _MIN_GROUP_PACKETS:
         return None
-    keyframe, *rest = group
-    if not (keyframe.independent and following.independent and keyframe.track == following.track):
-        return None
+    keyframe, *rest = packets
     sizes = np.array([len(packet.data) for packet in rest])
-    if following.time - keyframe.time > _MAX_GROUP_S or (
-        sizes.mean() > _TINY_SHARE * len(keyframe.data)
+    if (
+        keyframe.independent
+        and following.independent
+        and keyframe.track == following.track
+        and following.time - keyframe.time <= _MAX_GROUP_S
+        and sizes.mean() <= _TINY_SHARE * len(keyframe.data)
     ):
-        return None
-    return np.array([part.mean() for part in np.array_split(sizes, _PARTS)])
+        parts = np.array_split(sizes, _PARTS)
+        return _Group(packets, following, np.array([part.mean() for part in parts]))
+    return None

@@ -67,13 +67,13 @@ def command(
     output = choose_format(json=as_json, csv=as_csv)
     if any(re.match(r"(?i)(rtsps?|https?):/", path.as_posix()) for path in paths):
         raise click.UsageError("`tag` reads files; `kvision watch` reads streams")
+    config, overrides = configure(**shared)
 
     from vision.batch import find_files
     from vision.media.video import VIDEO_SUFFIXES
     from vision.recorder import Batch, tag_videos
     from vision.store.times import parse_time
 
-    config, overrides = configure(**shared)
     with wrong_usage():
         start_time = parse_time(start) if start else None
 

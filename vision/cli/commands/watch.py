@@ -34,11 +34,12 @@ def command(
     SOURCES are rtsp:// or http:// URLs, webcam numbers, video files, or the names of cameras in
     the configuration. Without any, all of those are watched.
     """
+    config, overrides = configure(**shared)
+
     from vision.recorder.camera import Camera
     from vision.recorder.watching import Watcher, choose_cameras
     from vision.store.limits import parse_age, parse_size
 
-    config, overrides = configure(**shared)
     if not (folder := store or config.store):
         raise click.UsageError("Missing option '--store'.")
     if not (sources or config.cameras):
