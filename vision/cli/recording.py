@@ -21,6 +21,7 @@ _OPTIONS = (
     click.option("--config", type=_PATH, metavar="FILE", help="A TOML file of cameras and alerts."),
     click.option("--region", help="The plates to expect: auto, cn, eu, us, br or a country code."),
     click.option("--no-plates", is_flag=True, help="Find events only."),
+    click.option("--plate-formats", type=_PATH, metavar="FILE", help="Further formats, in TOML."),
     click.option("--plate-models", type=_PATH, metavar="DIR", help="From `kvision train plates`."),
     click.option("--prototypes", type=_PATH, help="From `kvision train events`."),
 )

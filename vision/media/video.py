@@ -16,12 +16,6 @@ from vision.media.frames import Sampler, Scaler, SizeRule
 from vision.media.packets import Backlog, Packet
 from vision.records import Picture
 
-_SUFFIXES = (
-    ".264 .265 .3gp .asf .avi .dav .flv .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4"
-    " .mpeg .mpg .mts .ts .webm .wmv"
-)
-VIDEO_SUFFIXES = frozenset(_SUFFIXES.split())
-
 # Time-lapse files have long gaps; a longer one is a clock that was set.
 _MAX_GAP_S = 60.0
 _MAX_OVERSTATED_S = 1.5

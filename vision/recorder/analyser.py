@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -38,9 +39,9 @@ def check_settings(settings: Settings) -> None:
     """Raise a `KvisionError` now for a region or a model that would fail later."""
     EventDetector(prototypes=settings.prototypes)
     if settings.plates:
-        select_regions(settings.region)
+        select_regions(settings.region, settings.plate_formats and Path(settings.plate_formats))
     if settings.plates and settings.plate_models:
-        plate_reader(settings.region, settings.plate_models)
+        plate_reader(settings)
 
 
 class Analyser:

@@ -42,6 +42,8 @@ class TaggedVideo:
     camera: str
     start: datetime
     duration: float
+    size: tuple[int, int]
+    """The upright picture's width and height, at the start."""
     events: tuple[Event, ...]
     covered: float
     """The seconds that could be decoded: less than `duration` if the file is damaged."""
@@ -301,6 +303,7 @@ class _Run:
             recording.camera,
             local_time(recording.start_time),
             result.duration,
+            done.size if done else result.tracks[0].upright_size,
             events,
             result.covered,
             result.problem,

@@ -23,6 +23,8 @@ _Roll = Annotated[float, Meta(ge=0, le=60)]
 _Topic = Annotated[str, Meta(pattern=r"^[^#+\0]+$")]
 _Table = TypeVar("_Table", bound=Struct)
 
+_PATH_KEYS = ("plate_formats", "plate_models", "prototypes")
+
 
 class ConfigError(KvisionError):
     """The configuration has a mistake. The message never quotes a value that may be secret."""
@@ -33,6 +35,7 @@ class _Analysis(Struct, forbid_unknown_fields=True, kw_only=True):
 
     plates: bool | None = None
     region: str | None = None
+    plate_formats: str | None = None
     plate_models: str | None = None
     prototypes: str | None = None
     watch: tuple[_Polygon, ...] | None = None
@@ -88,7 +91,7 @@ class Config(_Analysis, kw_only=True):
             {key: getattr(level, key) for key in _Analysis.__struct_fields__} for level in levels
         ]
         chosen: dict[str, Any] = {
-            key: Path(value).absolute() if key in ("plate_models", "prototypes") else value
+            key: Path(value).absolute() if key in _PATH_KEYS else value
             for level in (*given, options)
             for key, value in level.items()
             if value is not None
@@ -159,13 +162,15 @@ def _resolve(config: Config, folder: Path) -> None:
         raise ConfigError(f"alerts.known_plates: {error}") from None
     tables = {"": config} | {f"cameras.{name}.": table for name, table in config.cameras.items()}
     for prefix, table in tables.items():
-        for key in ("plate_models", "prototypes", "region"):
+        for key in (*_PATH_KEYS, "region"):
             if (value := getattr(table, key)) is None:
                 continue
-            if key != "region":
+            if key in _PATH_KEYS:
                 setattr(table, key, value := str(folder / Path(value).expanduser()))
+            # A region may be one that the further formats define.
+            keys = {"plate_formats": table.plate_formats or config.plate_formats, key: value}
             try:
-                check_settings(Config(**{key: value}).settings(None))
+                check_settings(Config(**keys).settings(None))
             except KvisionError as error:
                 raise ConfigError(f"{prefix}{key}: {error}") from None
     for camera in config.cameras.values():

@@ -81,6 +81,7 @@ def keep(part: Part, settings: Settings, store: Store | None, fps: float | None)
                 recording_id,
                 recording.version,
                 tally,
+                size=scan.tracks[0].upright_size,
                 covered_s=scan.covered,
                 problem=scan.problem,
             )

@@ -3,8 +3,6 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,19 +29,25 @@ _BODY_WIDTHS = 3.5
 _EARLIER_S = 4.0
 
 
-@cache
-def plate_reader(region: str, models: Path | None) -> "PlateReader":
-    """One reader serves all cameras and files of a process."""
-    from vision.plates import PlateReader  # slow to import, and not always needed
+def plate_reader(settings: Settings) -> "PlateReader":
+    """One reader serves all cameras and files of a process that have the same options."""
+    from vision.plates.reader import shared_reader  # slow to import, and not always needed
 
-    return PlateReader(region=region, models=models, min_confidence=MIN_READ_CONFIDENCE)
+    return shared_reader(
+        settings.region,
+        formats=settings.plate_formats,
+        models=settings.plate_models,
+        reader=settings.plate_reader,
+        corners=settings.plate_corners,
+        min_confidence=MIN_READ_CONFIDENCE,
+    )
 
 
 class PlateScout:
     """Reads plates where something moves, and where one that was just read should be now."""
 
     def __init__(self, settings: Settings, watched: np.ndarray | None, parking: Parking) -> None:
-        self._reader = plate_reader(settings.region, settings.plate_models)
+        self._reader = plate_reader(settings)
         self._watched = watched
         self._tracker = PlateTracker(parking)
         self._full_size = Scaler()

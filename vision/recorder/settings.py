@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from vision.records import Event
+
+if TYPE_CHECKING:
+    from vision.plates.locate import CornerKind
+    from vision.plates.recognize import ReaderKind
 
 Polygon: TypeAlias = tuple[tuple[float, float], ...]
 """Corners as shares of the upright picture's width and height, from its top left."""
@@ -17,7 +21,11 @@ _TAMPER_CLIP_S = 10.0
 class Settings:
     plates: bool = True
     region: str = "auto"
+    """This and the next four are the options of `PlateReader`."""
+    plate_formats: Path | None = None
     plate_models: Path | None = None
+    plate_reader: "ReaderKind" = "auto"
+    plate_corners: "CornerKind" = "fast"
     prototypes: Path | None = None
     watch: tuple[Polygon, ...] = ()
     """If there are any, all that lies outside them is ignored."""

@@ -16,6 +16,7 @@ class FinishedRecording:
     """A tagged file as the store has it now. Times are seconds from its first frame."""
 
     start_time: float
+    size: tuple[int, int]
     tally: Tally
     covered_s: float
     problem: str | None
@@ -24,13 +25,13 @@ class FinishedRecording:
 
 def find_finished(index: Index, identity: str, version: str) -> FinishedRecording | None:
     rows = index.query(
-        f"""SELECT id, start_time, covered_s, problem, {_TALLY_COLUMNS}
+        f"""SELECT id, start_time, width, height, covered_s, problem, {_TALLY_COLUMNS}
         FROM recordings WHERE identity = ? AND version = ?""",
         (identity, version),
     )
     if not rows:
         return None
-    recording_id, origin, covered_s, problem, *counts = rows[0]
+    recording_id, origin, width, height, covered_s, problem, *counts = rows[0]
     events = tuple(
         Event(
             row["kind"],
@@ -44,7 +45,7 @@ def find_finished(index: Index, identity: str, version: str) -> FinishedRecordin
             "SELECT * FROM events WHERE recording_id = ? ORDER BY id", (recording_id,)
         )
     )
-    return FinishedRecording(origin, Tally(*counts), covered_s, problem, events)
+    return FinishedRecording(origin, (width, height), Tally(*counts), covered_s, problem, events)
 
 
 def _vehicles(index: Index, event_id: int, origin: float) -> tuple[Vehicle, ...]:
@@ -87,14 +88,15 @@ def finish_recording(
     version: str,
     tally: Tally,
     *,
+    size: tuple[int, int],
     covered_s: float,
     problem: str | None,
 ) -> None:
     counts = (tally.seen_s, tally.kept_s, tally.seen_bytes, tally.kept_bytes)
     with index.transaction() as database:
         for (camera,) in database.execute(
-            f"""UPDATE recordings SET (version, covered_s, problem, {_TALLY_COLUMNS})
-                = (?, ?, ?, ?, ?, ?, ?) WHERE id = ? RETURNING camera""",
-            (version, covered_s, problem, *counts, recording_id),
+            f"""UPDATE recordings SET (version, width, height, covered_s, problem, {_TALLY_COLUMNS})
+                = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ? RETURNING camera""",
+            (version, *size, covered_s, problem, *counts, recording_id),
         ).fetchall():
             add_tally(database, camera, tally)

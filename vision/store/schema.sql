@@ -29,6 +29,8 @@ CREATE TABLE recordings (
     source TEXT NOT NULL,
     camera TEXT NOT NULL REFERENCES cameras,
     start_time REAL NOT NULL,
+    width INTEGER NOT NULL DEFAULT 0,
+    height INTEGER NOT NULL DEFAULT 0,
     seen_s REAL NOT NULL DEFAULT 0,
     kept_s REAL NOT NULL DEFAULT 0,
     seen_bytes INTEGER NOT NULL DEFAULT 0,

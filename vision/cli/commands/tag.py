@@ -70,7 +70,7 @@ def command(
     config, overrides = configure(**shared)
 
     from vision.batch import find_files
-    from vision.media.video import VIDEO_SUFFIXES
+    from vision.media.suffixes import VIDEO_SUFFIXES
     from vision.recorder import Batch, tag_videos
     from vision.store.times import parse_time
 
@@ -92,10 +92,9 @@ def command(
         jobs=jobs,
         scheduler=scheduler,
     )
-    sources = find_files(paths, VIDEO_SUFFIXES)
-    if batch.store:  # a store inside the footage folder must not feed on its own clips
-        clips = Path(batch.store, "clips").resolve()
-        sources = [s for s in sources if s in paths or not s.resolve().is_relative_to(clips)]
+    # A store inside the footage folder must not feed on its own clips.
+    clips = Path(batch.store, "clips") if batch.store else None
+    sources = find_files(paths, VIDEO_SUFFIXES, leave_out=clips)
     report = _Report(output, config.alerts.known)
     with progress_bar("Tagging", len(sources)) as advance:
         outcomes = report.with_failures(tag_videos(sources, batch, advance))

@@ -11,7 +11,8 @@ from vision.batch import check_readable, find_files
 from vision.errors import InputError
 from vision.events.features import SAMPLE_INTERVAL_S, analysis_size
 from vision.events.prototypes import BACKGROUND, TAMPER_KINDS
-from vision.media.video import VIDEO_SUFFIXES, sample_frames
+from vision.media.suffixes import VIDEO_SUFFIXES
+from vision.media.video import sample_frames
 from vision.records import Event, Picture
 
 KINDS = ("motion", *TAMPER_KINDS)
