@@ -18,14 +18,24 @@ from pathlib import Path
 import psutil
 
 from benchmarks import video_footage as footage
+from benchmarks.common import print_table
 from tests.recorder import servers
 from vision.store.index import Index
 
 LAP_S, CAR_ENTERS_S, PLATE_ENTERS_S = 20, 10.2, 10.6
 LAPS = 2
+HEADER = [
+    "Cameras",
+    "Cores",
+    "MB",
+    "Frames skipped",
+    "Packets lost",
+    "Motion alerts",
+    "Plate alerts",
+]
 
 
-def carry(height: int, count: int, options: list[str]) -> str:
+def carry(height: int, count: int, options: list[str]) -> list[object]:
     alerts: list[tuple[float, dict]] = []
 
     def receive(request: BaseHTTPRequestHandler, stop: object) -> None:
@@ -63,10 +73,8 @@ def carry(height: int, count: int, options: list[str]) -> str:
         figures = f"{statistics.median(found):.2f} s, at most {max(found):.2f}" if found else "-"
         return f"{len(found)} of {LAPS * count}: {figures}"
 
-    return (
-        f"| {count} x {height}p | {cores:.2f} | {memory_mb:.0f} | {all_skipped - skipped} "
-        f"| {dropped} | {delays('start', CAR_ENTERS_S)} | {delays('plate', PLATE_ENTERS_S)} |"
-    )
+    load = [f"{count} x {height}p", f"{cores:.2f}", f"{memory_mb:.0f}", all_skipped - skipped]
+    return [*load, dropped, delays("start", CAR_ENTERS_S), delays("plate", PLATE_ENTERS_S)]
 
 
 def _losses(store: Path) -> tuple[int, int]:
@@ -84,11 +92,8 @@ def main() -> None:
     )
     parser.add_argument("--no-plates", action="store_true")
     options = parser.parse_args()
-    print("| Cameras | Cores | MB | Frames skipped | Packets lost | Motion alerts | Plate alerts |")
-    print("|---" * 7 + "|")
-    for run in options.runs:
-        height, count = map(int, run.split(":"))
-        print(carry(height, count, ["--no-plates"] * options.no_plates), flush=True)
+    flags = ["--no-plates"] * options.no_plates
+    print_table(HEADER, [carry(*map(int, run.split(":")), flags) for run in options.runs])
 
 
 if __name__ == "__main__":

@@ -1,19 +1,18 @@
 """Accuracy and cost of the event detector, and what each part of its method contributes.
 
-    KVISION_DATA=... python benchmarks/events.py [--quick]
+    python -m benchmarks.events [--quick]
 
 `--quick` scores only the shipped prototypes, in 20 s. The rest refits them and takes 5 minutes.
 """
 
 import argparse
-import os
 import time
 from collections import Counter, defaultdict
-from pathlib import Path
 
 import cv2
 import numpy as np
 
+from benchmarks.common import data_folder, print_table
 from vision.events import EventDetector
 from vision.events.features import FEATURES
 from vision.events.histograms import HISTOGRAM_FEATURES
@@ -28,10 +27,6 @@ UNSEEN_SEED, UNSEEN_REPEATS = 1000, 14
 LEAD_IN_S = 1.5
 
 
-def print_row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 def percent(part, whole):
     return f"{100 * part / whole:.1f}"
 
@@ -41,9 +36,10 @@ def score_clips(title, clips, prototypes_for):
     for clip in clips:
         total += tally(clip.labels, *detect(clip, prototypes_for(clip.labels.scene)))
     print(f"\n{title}")
-    print_row("kind", "found", "false events")
-    for kind in KINDS:
-        print_row(kind, f"{total[f'{kind} found']} of {total[kind]}", total[f"false {kind}"])
+    print_table(
+        ["kind", "found", "false events"],
+        [[k, f"{total[f'{k} found']} of {total[k]}", total[f"false {k}"]] for k in KINDS],
+    )
     print("event time kept, %:", percent(total["kept"], total["event time"]))
     print("background dropped, %:", percent(total["dropped"], total["background"]))
 
@@ -81,9 +77,11 @@ def score_trials(clips, prototypes_for):
     print(
         f"\nNew staged trials, each scene left out of its own fit; {UNSEEN_REPEATS} of each effect"
     )
-    print_row("effect", "right", "instead")
-    for name in (recipe.__name__ for recipe in RECIPES):
-        print_row(name, right[name], ", ".join(f"{n} {what}" for what, n in wrong[name].items()))
+    rows = [
+        [name, right[name], ", ".join(f"{count} {what}" for what, count in wrong[name].items())]
+        for name in (recipe.__name__ for recipe in RECIPES)
+    ]
+    print_table(["effect", "right", "instead"], rows)
 
 
 def one_decision(names, *, weighted, per_label):
@@ -128,8 +126,7 @@ def compare_methods(samples, of_clips):
     print(
         "\nDetection / false alarm rate in %, per picture of the clips, scenes left out in 4 folds"
     )
-    print_row("method", *LABELS, "mean detection")
-    scenes = np.unique(samples.scenes)
+    scenes, rows = np.unique(samples.scenes), []
     for name, fit in METHODS.items():
         said = np.empty(len(of_clips.labels), object)
         for fold in (scenes[first::4] for first in range(4)):
@@ -139,7 +136,8 @@ def compare_methods(samples, of_clips):
         hits = [100 * np.mean(said[of_clips.labels == each] == each) for each in LABELS]
         alarms = [100 * np.mean(said[of_clips.labels != each] == each) for each in LABELS]
         rates = (f"{hit:.1f} / {alarm:.1f}" for hit, alarm in zip(hits, alarms, strict=True))
-        print_row(name, *rates, f"{np.mean(hits):.1f}")
+        rows.append([name, *rates, f"{np.mean(hits):.1f}"])
+    print_table(["method", *LABELS, "mean detection"], rows)
 
 
 def main():
@@ -147,8 +145,8 @@ def main():
     parser.add_argument("--quick", action="store_true")
     quick = parser.parse_args().quick
     cv2.setNumThreads(1)
-    data = Path(os.environ.get("KVISION_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    clips = [Footage(c.labels, list(c.pictures)) for c in find_footage(data / "video" / "dev")]
+    labelled = find_footage(data_folder() / "video" / "dev")
+    clips = [Footage(clip.labels, list(clip.pictures)) for clip in labelled]
     shipped = load_prototypes()
     score_clips("The shipped prototypes", clips, lambda scene: shipped)
     time_detector(clips)

@@ -1,6 +1,6 @@
 """Time `kvision tag` on one core, start-up included, beside bare decoding and DVR-Scan.
 
-    python -m benchmarks.video [--dvr-scan PATH] [--runs N] [--hour]
+    python -m benchmarks.video [busy] [b-frames] [quiet] [hour] [--dvr-scan PATH] [--runs N]
 
 Each figure is the best of the runs. DVR-Scan needs an environment of its own.
 """
@@ -8,100 +8,87 @@ Each figure is the best of the runs. DVR-Scan needs an environment of its own.
 import argparse
 import json
 import os
-import subprocess
 import sys
-import tempfile
-import time
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import video_footage as footage
+from benchmarks.common import KVISION, Cost, measure, print_table
 
 DECODE = "import av, sys\nfor _ in av.open(sys.argv[1]).decode(video=0): pass"
-# A child's peak memory starts from its parent's, so a small process in between measures it.
-MEASURE = """import os, subprocess, sys
-os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-usage = os.wait4(subprocess.Popen(sys.argv[1:], stderr=subprocess.DEVNULL).pid, 0)[2]
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, file=sys.stderr)"""
-
-
-@dataclass(order=True)
-class Cost:
-    cpu_s: float
-    wall_s: float
-    peak_mb: float
-    output: str
-
-
-def measure(*command: object, runs: int) -> Cost:
-    def once() -> Cost:
-        began = time.perf_counter()
-        with tempfile.TemporaryDirectory() as scratch:
-            done = subprocess.run(
-                [sys.executable, "-c", MEASURE, *map(str, command)],
-                capture_output=True,
-                encoding="utf-8",
-                cwd=scratch,
-                check=True,
-            )
-        cpu_s, peak_mb = map(float, done.stderr.split())
-        return Cost(cpu_s, time.perf_counter() - began, peak_mb, done.stdout)
-
-    return min(once() for _ in range(runs))
+PARTS = ("busy", "b-frames", "quiet", "hour")
 
 
 def tag(path: Path, *options: str, runs: int) -> Cost:
-    return measure(sys.executable, "-m", "vision", "tag", path, "--json", *options, runs=runs)
+    return measure(*KVISION, "tag", path, "--json", *options, runs=runs)
 
 
-def row(name: str, cost: Cost, baseline: Cost, note: str = "") -> None:
-    figures = f"{cost.cpu_s:.2f} | {cost.wall_s:.2f} | {cost.cpu_s / baseline.cpu_s:.2f}"
-    print(f"| {name} | {figures} | {cost.peak_mb:.0f} | {note} |", flush=True)
+def decode(path: Path, runs: int) -> Cost:
+    return measure(sys.executable, "-c", DECODE, path, runs=runs)
+
+
+def row(name: str, cost: Cost, baseline: Cost, found: str = "") -> list[object]:
+    ratio = cost.wall_s / baseline.wall_s
+    return [name, f"{cost.wall_s:.2f}", f"{ratio:.2f}", f"{cost.peak_mb:.0f}", found]
 
 
 def events(cost: Cost) -> list[dict]:
     return json.loads(cost.output)["events"]
 
 
-def plates_note(cost: Cost) -> str:
+def plates_found(cost: Cost) -> str:
     read = Counter(plate["text"] for event in events(cost) for plate in event["plates"])
     once = sum(read[text] == 1 for text in footage.PLATES)
     return f"{once} of {len(footage.PLATES)} plates read once, {read.total() - once} other reports"
 
 
-def visits_note(cost: Cost) -> str:
+def spans_found(cost: Cost) -> str:
     return ", ".join(f"{event['start']:.1f} to {event['end']:.1f}" for event in events(cost))
+
+
+def busy_rows(path: Path, runs: int) -> list[list[object]]:
+    decoding, plain = decode(path, runs), tag(path, "--no-plates", runs=runs)
+    with_plates = tag(path, runs=runs)
+    return [
+        row("PyAV, decoding alone", decoding, decoding),
+        row("`--no-plates`", plain, decoding, spans_found(plain)),
+        row("with plates", with_plates, decoding, plates_found(with_plates)),
+    ]
+
+
+def quiet_rows(dvr_scan: str | None, runs: int) -> list[list[object]]:
+    path = footage.quiet()
+    decoding = decode(path, runs)
+    rows = [row("PyAV, decoding alone", decoding, decoding)]
+    for flags in (["--no-plates"], ["--no-plates", "--every-frame"]):
+        cost = tag(path, *flags, runs=runs)
+        rows.append(row(f"`{' '.join(flags)}`", cost, decoding, spans_found(cost)))
+    if dvr_scan:
+        cost = measure(dvr_scan, "-i", path, "-so", "-df", 6, "-fs", 2, "-q", runs=runs)
+        rows.append(row("`dvr-scan -so -df 6 -fs 2`", cost, decoding, cost.output.strip()))
+    return rows
+
+
+def hour_rows() -> list[list[object]]:
+    minute = tag(footage.busy(), "--store", "store", runs=1)
+    hour = tag(footage.repeated(footage.busy(), 60), "--store", "store", runs=1)
+    return [row("a busy minute, with plates, stored", minute, minute), row("an hour", hour, minute)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
     parser.add_argument("--dvr-scan", type=os.path.abspath, help="the dvr-scan program")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--hour", action="store_true", help="also the memory for an hour of video")
     options = parser.parse_args()
-    runs = options.runs
-    print("| Run | CPU, s | Wall, s | Against decoding | Peak, MB | Found |\n" + "|---" * 6 + "|")
-    for name, path in (("busy", footage.busy()), ("B-frames", footage.busy(b_frames=True))):
-        decoding = measure(sys.executable, "-c", DECODE, path, runs=runs)
-        row(f"{name}: PyAV decoding alone", decoding, decoding)
-        row(f"{name}: `--no-plates`", tag(path, "--no-plates", runs=runs), decoding)
-        cost = tag(path, runs=runs)
-        row(f"{name}: with plates", cost, decoding, plates_note(cost))
-    path = footage.quiet()
-    decoding = measure(sys.executable, "-c", DECODE, path, runs=runs)
-    row("quiet: PyAV decoding alone", decoding, decoding)
-    for flags in (["--no-plates"], ["--no-plates", "--every-frame"]):
-        cost = tag(path, *flags, runs=runs)
-        row(f"quiet: `{' '.join(flags)}`", cost, decoding, visits_note(cost))
-    if options.dvr_scan:
-        cost = measure(options.dvr_scan, "-i", path, "-so", "-df", 6, "-fs", 2, "-q", runs=runs)
-        row("quiet: `dvr-scan -so -df 6 -fs 2`", cost, decoding, cost.output.strip())
-    if options.hour:
-        minute = tag(footage.busy(), "--store", "store", runs=1)
-        row("a busy minute, with plates, stored", minute, minute)
-        hour = tag(footage.repeated(footage.busy(), 60), "--store", "store", runs=1)
-        row("a busy hour (against the minute)", hour, minute)
+    rows_of = {
+        "busy": lambda: busy_rows(footage.busy(), options.runs),
+        "b-frames": lambda: busy_rows(footage.busy(b_frames=True), options.runs),
+        "quiet": lambda: quiet_rows(options.dvr_scan, options.runs),
+        "hour": hour_rows,
+    }
+    for part in options.parts or PARTS:
+        print_table([part, "Seconds", "Against the first", "Peak MB", "Found"], rows_of[part]())
 
 
 if __name__ == "__main__":

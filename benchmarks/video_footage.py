@@ -3,7 +3,6 @@
 Each file is encoded once and kept in the temporary folder.
 """
 
-import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,11 +11,11 @@ import av
 import cv2
 import numpy as np
 
+from benchmarks.common import data_folder
 from tests.media.footage import paste, write_video
 from tests.recorder.traffic import british_plates, drives, passing
 
 FOLDER = Path(tempfile.gettempdir(), "kvision-video-benchmark")
-DATA = Path(os.environ.get("KVISION_DATA", Path(__file__).parents[2] / "shared" / "data"))
 PLATES = british_plates(20)
 QUIET_EVENTS = [(40.0, 45.0), (100.5, 101.5), (150.0, 154.0)]  # keyframes are on even seconds
 
@@ -62,7 +61,7 @@ def repeated(source: Path, times: int) -> Path:
 
 
 def _yard(height: int) -> np.ndarray:
-    with av.open(DATA / "video" / "dev" / "yard_bicycle_original.mp4") as container:
+    with av.open(data_folder() / "video" / "dev" / "yard_bicycle_original.mp4") as container:
         picture = next(container.decode(video=0)).to_ndarray(format="rgb24")
     return cv2.resize(picture, (height * 16 // 9, height), interpolation=cv2.INTER_AREA)
 
