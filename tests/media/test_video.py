@@ -22,9 +22,13 @@ FORMATS = {
     "hevc.mp4": {"codec": "libx265"},
     "hevc.mkv": {"codec": "libx265"},
     "hevc.ts": {"codec": "libx265"},
+    "hevc.mov": {"codec": "libx265"},
+    "mjpeg.mp4": {"codec": "mjpeg", "pixel_format": "yuvj420p"},
+    "mjpeg.mkv": {"codec": "mjpeg", "pixel_format": "yuvj420p"},
     "mjpeg.avi": {"codec": "mjpeg", "pixel_format": "yuvj420p"},
     "mjpeg.mov": {"codec": "mjpeg", "pixel_format": "yuvj422p"},
     "mpeg4.avi": {"codec": "mpeg4"},
+    "mpeg2.mpg": {"codec": "mpeg2video", "fps": 25},
     "old.wmv": {"codec": "wmv2"},
     "vp9.webm": {"codec": "libvpx-vp9", "options": {"deadline": "realtime", "cpu-used": "8"}},
     "raw.avi": {"codec": "rawvideo", "pixel_format": "yuyv422"},
@@ -83,6 +87,23 @@ def test_small_pictures_are_true_averages(tmp_path, size, options):
     assert (
         likeness(small, cv2.resize(play(path)[0][1], (128, 72), interpolation=cv2.INTER_AREA)) < 2
     )
+
+
+def test_hevc_in_avi_gives_the_same_samples(tmp_path):
+    """Recorders write this although FFmpeg does not, so the file starts out labelled H.264."""
+    scene, path = walks((0, 3)), tmp_path / "a.avi"
+    raw = write_video(tmp_path / "a.hevc", scene, 3, codec="libx265")
+    with VideoFile(raw) as video, av.open(path, "w") as avi:
+        stream = avi.add_stream("libx264", 10, width=320, height=180)
+        for number, packet in enumerate(video):
+            copy = packet.to_av()
+            copy.pts = copy.dts = number * copy.duration
+            copy.stream = stream
+            avi.mux(copy)
+    path.write_bytes(path.read_bytes().replace(b"H264", b"HEVC", 2))
+    samples = list(sample_frames(path, 0.2, same_size))
+    assert [time for time, _ in samples] == pytest.approx(np.arange(15) * 0.2, abs=0.002)
+    assert all(likeness(picture, scene(time)) < 7 for time, picture in samples)
 
 
 def test_a_stated_rate_replaces_the_streams_own(tmp_path):

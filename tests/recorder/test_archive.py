@@ -110,7 +110,7 @@ def test_consecutive_files_give_the_events_and_clips_of_one_long_file(tmp_path, 
     events = [event for video in files for event in video.events]
     for event, expected in zip(events, whole[0].events, strict=True):
         frames, first = play(event.clip), np.floor(expected.start - 2)
-        assert len(frames) == pytest.approx(len(play(expected.clip)), abs=3)
+        assert len(frames) == pytest.approx(len(play(expected.clip)), abs=5)  # the 0.5 s above
         assert all(likeness(picture, scene(first + time)) < 5 for time, picture in frames)
 
 

@@ -25,8 +25,8 @@ plates = false
 PASSWORDS = st.text("ab1@:/#?%=& +\\'\"[]é", min_size=1, max_size=10)
 
 
-def loaded(tmp_path, text):
-    (tmp_path / "kvision.toml").write_bytes(text.encode())
+def loaded(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "kvision.toml").write_bytes(text.encode(encoding))
     return load_config(tmp_path / "kvision.toml")
 
 
@@ -38,8 +38,25 @@ def test_options_beat_a_cameras_keys_which_beat_the_files(tmp_path):
     assert choose_cameras(["gate"], config, region="cn")[0].settings.region == "cn"
 
 
-def test_a_file_saved_by_notepad_reads_the_same(tmp_path):
-    assert loaded(tmp_path, "\ufeff" + EXAMPLE.replace("\n", "\r\n")) == loaded(tmp_path, EXAMPLE)
+@pytest.mark.parametrize("line_end", ["\r\n", "\r", " \t\n\n"])
+def test_a_file_reads_the_same_however_an_editor_saves_it(tmp_path, line_end):
+    saved = "\ufeff" + EXAMPLE.replace("\n", line_end).replace(" = ", "\t=\t").rstrip()
+    assert loaded(tmp_path, saved) == loaded(tmp_path, EXAMPLE)
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-16"])
+def test_another_encoding_is_refused_with_the_option_that_takes_it(tmp_path, encoding):
+    expected = loaded(tmp_path, EXAMPLE)
+    with pytest.raises(ConfigError, match="--config-encoding"):
+        loaded(tmp_path, EXAMPLE, encoding)
+    assert load_config(tmp_path / "kvision.toml", encoding) == expected
+
+
+def test_a_camera_may_use_a_region_from_further_formats(tmp_path):
+    (tmp_path / "more.toml").write_text("mars = {style = 'eu', patterns = ['LL-NNNN']}")
+    config = loaded(tmp_path, "plate_formats = 'more.toml'\ncameras.gate.region = 'mars'")
+    settings = config.settings("gate")
+    assert (settings.region, settings.plate_formats) == ("mars", tmp_path / "more.toml")
 
 
 @pytest.mark.parametrize(
@@ -64,6 +81,11 @@ def test_a_file_saved_by_notepad_reads_the_same(tmp_path):
         ("max_size = '500'", "max_size: expected a size"),
         ("max_age = '6m'", "max_age: write min"),
         ("prototypes = 'gone.json'", "prototypes: "),
+        ("plate_formats = 'gone.toml'", "plate_formats: .*no such file"),
+        (r'store = "D:\new"', "store: .*single quotes"),
+        (r'store = "C:\Users"', "line 1.*single quotes"),
+        (r'cameras.gate.password = "hunter2\x"', "line 1.*single quotes"),
+        ("pre_roll_s = 2,5", "line 1, column 15"),
         ("alerts.webhook = 'hunter2'", "alerts.webhook"),
         ("alerts.mqtt.port = 1883", "alerts.mqtt.host: missing"),
         ("alerts.known_plates = ['AB/12']", "alerts.known_plates"),

@@ -153,6 +153,22 @@ def test_a_stream_cut_in_mid_group_gets_one_line_with_the_frames_skipped(kvision
     assert record["events"][0]["start"] == pytest.approx(5.5, abs=0.3)
 
 
+def test_ordinary_oddities_give_the_same_event(tmp_path):
+    scene = walks((4, 6))
+    titled = write_video(tmp_path / "titled.avi", scene, 8, metadata={"title": "XXXX"})
+    titled.write_bytes(titled.read_bytes().replace(b"XXXX", "东门".encode("gb18030")))
+    # Hikvision's exports are program streams with a header of their own, and are called .mp4.
+    program = write_video(tmp_path / "hikvision.mp4", scene, 8, format="vob")
+    program.write_bytes(b"IMKH" + bytes(36) + program.read_bytes())
+    odd = write_video(
+        tmp_path / "08:30:00.mkv", walks((4, 6), size=(321, 181)), 8, pixel_format="yuv444p"
+    )
+    for source in (titled, program, odd):
+        video = tag(source, store=tmp_path / "store")
+        assert (spans(video), video.problem) == (near((4, 6)), None)
+        assert played_seconds(video.events[0].clip) > 5
+
+
 def test_a_data_track_does_not_stop_the_scan(tmp_path):
     plain = write_video(tmp_path / "plain.ts", walks((6, 8)), 12, sound="aac")
     with av.open(plain) as source, av.open(tmp_path / "a.ts", "w") as target:

@@ -3,11 +3,13 @@
 import json
 import shutil
 
+import av
+import cv2
 import numpy as np
 import pytest
 
 import vision
-from tests.media.footage import write_video, yard
+from tests.media.footage import paste, write_video, yard
 from tests.recorder.servers import Watch
 from tests.recorder.test_archive import recorded, tagged
 from tests.recorder.traffic import british_plates, drives, passing
@@ -81,9 +83,60 @@ def test_a_car_that_crosses_a_seam_is_reported_once(tmp_path):
     assert [plates_of(video) for video in tagged(sources, plates=True)] == [[A], []]
 
 
-def test_a_plate_is_read_in_turned_video(tmp_path):
-    source = write_video(tmp_path / "a.mp4", drives(YARD, [passing(A, 3)]), 7, rotation=90)
+@pytest.mark.parametrize("rotation", [90, 180, 270])
+def test_a_plate_is_read_in_turned_video(tmp_path, rotation):
+    source = write_video(tmp_path / "a.mp4", drives(YARD, [passing(A, 3)]), 7, rotation=rotation)
+    for _ in ("scanned", "from the store"):
+        video = vision.tag_video(source, store=tmp_path / "store")
+        assert (plates_of(video), video.size) == ([A], (768, 432))
+
+
+def test_a_plate_is_read_in_interlaced_video(tmp_path):
+    scene = drives(YARD, [passing(A, 3)], plate_width=150)
+
+    def combed(time_s):
+        picture = scene(time_s)
+        picture[1::2] = scene(time_s + 0.02)[1::2]
+        return picture
+
+    source = write_video(tmp_path / "a.ts", combed, 7, options={"x264-params": "tff=1"})
     assert plates_of(vision.tag_video(source)) == [A]
+
+
+def test_a_plate_is_read_in_4k_and_the_clip_keeps_that_size(tmp_path):
+    scene = drives(cv2.resize(YARD, (3840, 2160)), [passing(A, 2.4, 3)], plate_width=200)
+    source = write_video(tmp_path / "a.mp4", scene, 5.4, fps=5)
+    video = vision.tag_video(source, store=tmp_path / "store")
+    assert plates_of(video) == [A]
+    with av.open(video.events[0].clip) as clip:
+        assert next(clip.decode(video=0)).width == 3840
+
+
+def test_the_plates_command_gives_one_entry_for_each_vehicle(kvision, tmp_path):
+    source = write_video(tmp_path / "a.mp4", drives(YARD, [passing(A, 3)]), 7)
+    (tmp_path / "more.toml").write_text("mars = {style = 'eu', patterns = ['LLNN LLL']}")
+    options = ("--region", "mars", "--formats", tmp_path / "more.toml", "--reader", "svm")
+    (plate,) = json.loads(kvision("plates", source, *options, "--json").stdout)["plates"]
+    assert (plate["text"], plate["region"]) == (A, "mars")
+    assert 3 < plate["start"] < plate["end"] < 5.5
+
+
+def test_a_clock_a_fence_and_a_badge_are_no_plates(tmp_path):
+    background, van = YARD.copy(), np.full((170, 260, 3), (20, 45, 120), np.uint8)
+    background[150:230, ::14] = background[150:230, 1::14] = background[150:230, 2::14] = 240
+    for ring in range(4):
+        cv2.circle(van, (85 + 30 * ring, 100), 20, (230, 230, 230), 4)
+
+    def draw(time_s):
+        picture = background.copy()
+        if 8 < time_s < 12:
+            paste(picture, van, 260 * (time_s - 9), 10)  # behind the clock, so that it is read
+        clock = f"CAM01 2027-01-04 08:30:{int(time_s):02}"
+        return cv2.putText(picture, clock, (20, 40), cv2.FONT_HERSHEY_SIMPLEX, 0.9, (255,) * 3, 2)
+
+    video = vision.tag_video(write_video(tmp_path / "a.mp4", draw, 16))
+    assert [round(event.start) for event in video.events] == [8]
+    assert plates_of(video) == []
 
 
 def test_one_configuration_gives_one_answer_and_watch_gives_it_early(kvision, tmp_path):

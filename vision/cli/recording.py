@@ -19,6 +19,7 @@ _PATH = click.Path(path_type=Path)
 _OPTIONS = (
     click.option("--store", type=_PATH, metavar="DIR", help="Keep clips and their index here."),
     click.option("--config", type=_PATH, metavar="FILE", help="A TOML file of cameras and alerts."),
+    click.option("--config-encoding", default="utf-8", metavar="NAME", help="Such as gb18030."),
     click.option("--region", help="The plates to expect: auto, cn, eu, us, br or a country code."),
     click.option("--no-plates", is_flag=True, help="Find events only."),
     click.option("--plate-formats", type=_PATH, metavar="FILE", help="Further formats, in TOML."),
@@ -34,7 +35,7 @@ def recording_options(command: Command) -> Command:
 
 
 def configure(
-    config: Path | None, no_plates: bool, **options: Any
+    config: Path | None, config_encoding: str, no_plates: bool, **options: Any
 ) -> tuple["Config", dict[str, Any]]:
     """Return the checked configuration, and the settings by which the options override it."""
     # The pictures are small, and the cores go to other files and cameras.
@@ -46,7 +47,7 @@ def configure(
 
     options["plates"] = False if no_plates else None
     with wrong_usage():
-        loaded = load_config(config)
+        loaded = load_config(config, config_encoding)
         check_settings(loaded.settings(None, **options))
     return loaded, options
 

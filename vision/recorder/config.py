@@ -23,6 +23,7 @@ _Roll = Annotated[float, Meta(ge=0, le=60)]
 _Topic = Annotated[str, Meta(pattern=r"^[^#+\0]+$")]
 _Table = TypeVar("_Table", bound=Struct)
 
+_BACKSLASH_HINT = "put text with a backslash in 'single quotes'"
 _PATH_KEYS = ("plate_formats", "plate_models", "prototypes")
 
 
@@ -99,13 +100,13 @@ class Config(_Analysis, kw_only=True):
         return Settings(**chosen)
 
 
-def load_config(path: Path | None) -> Config:
+def load_config(path: Path | None, encoding: str = "utf-8") -> Config:
     """Read and check a file. Paths in it are relative to its folder."""
     if path is None:
         return Config()
     try:
         check_readable(path)
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+        table = tomllib.loads(path.read_text(encoding).removeprefix("\ufeff"))
         # One by one, because msgspec leaves the names of a table's entries out of its messages.
         if isinstance(cameras := table.get("cameras", {}), dict):
             for name, camera in cameras.items():
@@ -114,9 +115,15 @@ def load_config(path: Path | None) -> Config:
         _resolve(config, path.parent)
     except InputError as error:
         raise ConfigError(str(error)) from None
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, ConfigError) as error:
+    except (UnicodeError, LookupError):
+        hint = "save it as UTF-8, or name its encoding, as in --config-encoding gb18030"
+        raise ConfigError(f"{path}: not {encoding} text; {hint}") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = (
+            f"; {_BACKSLASH_HINT}" if re.search("Unescaped|hex value|Escaped", str(error)) else ""
+        )
+        raise ConfigError(f"{path}: {error}{hint}") from None
+    except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
     return config
 
@@ -148,8 +155,14 @@ def _convert(table: object, kind: type[_Table], key: str) -> _Table:
 
 def _resolve(config: Config, folder: Path) -> None:
     """Anchor paths, and check what types alone cannot."""
+
+    def anchored(path: str, key: str) -> str:
+        if re.search(r"[\0-\x1f]", path):  # in double quotes, D:\new has a line break
+            raise ConfigError(f"{key}: {_BACKSLASH_HINT}")
+        return str(folder / Path(path).expanduser())
+
     if config.store:
-        config.store = str(folder / Path(config.store).expanduser())
+        config.store = anchored(config.store, "store")
     for key, parse in (("max_size", parse_size), ("max_age", parse_age)):
         try:
             if (text := getattr(config, key)) is not None:
@@ -166,13 +179,13 @@ def _resolve(config: Config, folder: Path) -> None:
             if (value := getattr(table, key)) is None:
                 continue
             if key in _PATH_KEYS:
-                setattr(table, key, value := str(folder / Path(value).expanduser()))
+                setattr(table, key, value := anchored(value, prefix + key))
             # A region may be one that the further formats define.
             keys = {"plate_formats": table.plate_formats or config.plate_formats, key: value}
             try:
                 check_settings(Config(**keys).settings(None))
             except KvisionError as error:
                 raise ConfigError(f"{prefix}{key}: {error}") from None
-    for camera in config.cameras.values():
+    for name, camera in config.cameras.items():
         if camera.source and ":" not in camera.source and not camera.source.isdigit():
-            camera.source = str(folder / Path(camera.source).expanduser())
+            camera.source = anchored(camera.source, f"cameras.{name}.source")

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.resources import files
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,11 +44,17 @@ def plate_reader(settings: Settings) -> "PlateReader":
     )
 
 
+def warm_up(settings: Settings) -> None:
+    """Load the models and compile the kernels now, so that the first car need not wait for it."""
+    if settings.plates:
+        plate_reader(settings).read(str(files("vision.media_samples") / "street.jpg"))
+
+
 class PlateScout:
     """Reads plates where something moves, and where one that was just read should be now."""
 
     def __init__(self, settings: Settings, watched: np.ndarray | None, parking: Parking) -> None:
-        self._reader = plate_reader(settings)
+        self._settings = settings
         self._watched = watched
         self._tracker = PlateTracker(parking)
         self._full_size = Scaler()
@@ -99,7 +106,8 @@ class PlateScout:
     def _read(self, picture: Picture, area: Box) -> list[Plate]:
         left, top, width, height = area
         plates = []
-        for plate in self._reader.read(picture[top : top + height, left : left + width]):
+        reader = plate_reader(self._settings)
+        for plate in reader.read(picture[top : top + height, left : left + width]):
             x, y, plate_width, plate_height = plate.box
             # Half a plate reads as a whole, shorter one.
             if min(x, width - x - plate_width) < 0.04 * plate_width:

@@ -17,6 +17,7 @@ from vision.recorder.alerts import Alerts
 from vision.recorder.camera import Camera, LiveCamera
 from vision.recorder.config import AlertsConfig, Config, ConfigError, password_of
 from vision.recorder.notices import Notice
+from vision.recorder.scout import warm_up
 from vision.store.index import StoreError
 from vision.store.retention import enforce_limits
 from vision.store.writing import Store
@@ -104,6 +105,8 @@ class Watcher:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             store = stack.enter_context(Store(self._folder))
+            for settings in {camera.settings for camera in self._cameras}:
+                warm_up(settings)
             stack.enter_context(closing(self._alerts)).start()
             finished = threading.Event()
             housekeeper = threading.Thread(target=self._keep_house, args=(store, finished))
