@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from PIL import Image
+from sklearn.datasets import load_digits
 
 import clustering
 from tests.clustering.samples import accuracy, three_blobs
@@ -117,6 +118,15 @@ def test_text_in_english_and_chinese(cluster, tmp_path, method, joint, topics):
     record = cluster(path, "--method", method, "-k", 2, "--json")
     assert (record["columns"], record["agreement"]) == ({"story": "text"}, 1)
     assert record["clusters"][record["labels"][0]]["traits"][0] in topics[0].split()
+
+
+def test_pixels_keep_their_unit_and_fuzzy_centres_stay_apart(cluster, tmp_path):
+    digits = load_digits()
+    rows = np.column_stack([digits.data, digits.target])[:600].tolist()
+    path = save(tmp_path / "t.csv", [*digits.feature_names, "target"], rows)
+    record = cluster(path, "--method", "fcm", "-k", 10, "--json")
+    assert (record["scale"], record["m"]) == ("none", 1.16)
+    assert record["agreement"] > 0.65
 
 
 def test_settings_reach_the_method_and_extra_columns_are_written(cluster, blobs, tmp_path):

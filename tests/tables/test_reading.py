@@ -49,6 +49,9 @@ SAVED_AS = {
     "sep line": "sep=;\n" + GERMAN,
     "units": CLEAN.replace("price\n", "price\n,m²,EUR\n"),
     "totals and a note": CLEAN + "Total,6.75,17250.75\nSource: the office,,\n",
+    "minus after the number": CLEAN.replace("-2.25", "2.25-"),
+    "accents stored apart": CLEAN.replace("ö", "o\u0308", 1),
+    "full-width and padded text": CLEAN.replace("Bonn", "Ｂｏｎｎ\u00a0\0", 1),
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
 }
 
@@ -99,6 +102,8 @@ def test_gaps_are_not_numbers(read):
         ("x\n1,5\n2,5\n3,5\n", "decimal commas"),
         (CLEAN.replace("980", "ask"), "line 3: 'ask' in column 'price' is not a number"),
         (CLEAN.replace("980", "inf"), "line 3: 'inf'"),
+        ("x,y\nabout 3,5\n1,2\n3,4\n5,7\n", "line 2: 'about 3' in column 'x'"),
+        ("x,town\ninf,a\n1,a\n3,b\n5,a\n4,b\n", "line 2: 'inf' in column 'x'"),
         (CLEAN.replace("980", "9,80"), "line 3 has 4 cells, not 3"),
         (CLEAN.replace("Bonn,-", '"Bonn,-'), "line 3 has a quote"),
         ("name\nAnn\nBo\nCy\n", "no column to cluster by"),
@@ -118,6 +123,32 @@ def test_classes_and_identifiers_are_left_out_unless_asked_for(read):
     assert read(content, Choice(categorical=["paid"]))["paid"][:2] == ["1", "0"]
     with pytest.raises(InputError, match="has no column 'y'; it has column 1, user_id"):
         read(content, Choice(columns=["y"]))
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "is_used"),
+    [
+        ("key", "3f2a{n}-9bde-4c1f-a7e2-bd04fe11", False),
+        ("mail", "ann.{word}@example.com", False),
+        ("link", "https://example.com/shop/{word}", False),
+        ("person", "Braund, Mr. Owen {Word}", False),
+        ("street", "{n} Old {Word} Road, Leeds", False),
+        ("seen", "Mon Jan 4 10:{n}:00 UTC 2027", False),
+        ("Zip code", "104{n}", False),
+        ("review", "Fine soup, {word} bread.", True),
+        ("headline", "Town Votes To Keep Its {Word} Bridge", True),
+        ("review", "यह खाना बहुत अच्छा {n}", True),
+    ],
+)
+def test_only_prose_is_taken_for_text(read, name, cell, is_used):
+    words = [a + b for a in "bcdfg" for b in ("ale", "ook", "int", "ump")]
+    rows = [
+        f'{n % 3},"{cell.format(n=n + 10, word=word, Word=word.title())}"'
+        for n, word in enumerate(words)
+    ]
+    content = "\n".join([f"x,{name}", *rows])
+    assert (name in read(content)) == is_used
+    assert name in read(content, Choice(columns=[name]))
 
 
 def test_rows_are_written_as_they_came_and_text_stays_text(tmp_path):

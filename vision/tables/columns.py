@@ -2,11 +2,13 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
 from clustering.arrays import sample_rows
@@ -17,12 +19,16 @@ from vision.tables.numbers import fitting_marks, is_missing, is_number, parse_nu
 Kind = Literal["number", "category", "text"]
 
 _CLASS_NAMES = ("label", "class", "target")
-_BOOKKEEPING = re.compile(r"(?i:(.*[ _.-])?id|index|cluster|membership|unnamed: \d+)|.*[a-z]I[Dd]")
-_WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d]+")
+_BOOKKEEPING = re.compile(
+    r"(?i:(.*[ _.-])?(id|(tele)?phone|zip|(zip|post|postal)[ _]?code)"
+    r"|index|cluster|membership|unnamed: \d+|编号|序号)|.*[a-z]I[Dd]"
+)
+# Two Chinese or Japanese signs, or what stands between spaces unless it is a code or an address.
+_WORD = re.compile(r"[\u3040-\u9fff]{2}|(?<!\S)[^\s\d@/\u3040-\u9fff]+(?!\S)")
 _PROBE_ROWS = 500
 _PROBE_CELLS = 100_000
 _MOSTLY = 0.7
-_TEXT_WORDS = 3
+_TEXT_WORDS = 3  # in an average cell
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +58,7 @@ def known_classes(table: Table, choice: Choice) -> NDArray[Any] | None:
     place = _class_column(table, choice)
     if place is None:
         return None
-    names, codes = np.unique(np.strings.strip(table.cells[:, place]), return_inverse=True)
+    names, codes = np.unique(_tidy(table.cells[:, place]), return_inverse=True)
     gaps = np.array([is_missing(name) for name in names.tolist()])
     if gaps.all() or (choice.labels is None and len(names) > len(codes) / 2):
         return None
@@ -73,22 +79,19 @@ def select_columns(table: Table, choice: Choice) -> list[Column]:
     for at in asked or range(len(table.names)):
         if at in ignored:
             continue
-        samples[at] = [cell.strip() for cell in probe[:, at].tolist() if not is_missing(cell)]
-        kind = forced.get(at) or _kind(samples[at])
-        if asked or at in forced:
-            kinds[at] = kind or "category"
-        elif at == class_column or not kind or _BOOKKEEPING.fullmatch(table.names[at]):
-            left_out.append(table.names[at])
-        else:
+        samples[at] = [cell for cell in _tidy(probe[:, at]).tolist() if not is_missing(cell)]
+        kind = forced.get(at) or _kind(samples[at], asked=bool(asked))
+        is_bookkeeping = at == class_column or _BOOKKEEPING.fullmatch(table.names[at])
+        if kind and (asked or at in forced or not is_bookkeeping):
             kinds[at] = kind
+        else:
+            left_out.append(table.names[at])
 
     numeric = {at: samples[at] for at, kind in kinds.items() if kind == "number"}
     marks = _decimal_marks(table, numeric, choice.decimal)
     columns = []
     for at, kind in kinds.items():
-        values = (
-            _numbers(table, at, marks[at]) if at in marks else np.strings.strip(table.cells[:, at])
-        )
+        values = _numbers(table, at, marks[at]) if at in marks else _tidy(table.cells[:, at])
         is_counter = (
             at == 0 and at in marks and len(kinds) > 1 and not asked and _counts_rows(values)
         )
@@ -123,15 +126,25 @@ def _class_column(table: Table, choice: Choice) -> int | None:
     return next((at for at, n in enumerate(table.names) if n.lower() in _CLASS_NAMES), None)
 
 
-def _kind(cells: list[str]) -> Kind | None:
+def _kind(cells: list[str], *, asked: bool) -> Kind | None:
     """None stands for names, dates and codes that hardly repeat, which cannot group rows."""
     if sum(map(is_number, cells)) >= _MOSTLY * len(cells):
         return "number"
-    distinct = len(set(cells))
-    words = sum(len(_WORD.findall(cell[:200])) for cell in cells) / len(cells)
-    if words >= _TEXT_WORDS and distinct > min(100, len(cells) / 2):
+    distinct, word_count = len(set(cells)), 0.0
+    for cell in cells:
+        words = _WORD.findall(cell[:200])
+        # A few capitalised words are a name or an address; twice as many are a headline.
+        is_name = not asked and all(word[0].isupper() for word in words)
+        word_count += len(words) / 2 if is_name else len(words)
+    if word_count >= _TEXT_WORDS * len(cells) and distinct > min(100, len(cells) / 2):
         return "text"
-    return "category" if distinct <= _MOSTLY * len(cells) else None
+    return "category" if asked or distinct <= _MOSTLY * len(cells) else None
+
+
+def _tidy(cells: NDArray[Any]) -> NDArray[Any]:
+    """Spell text one way, whatever its padding, its width and the way that accents are stored."""
+    tidied = [unicodedata.normalize("NFKC", cell).rstrip("\0").strip() for cell in cells.tolist()]
+    return np.array(tidied, StringDType())
 
 
 def _decimal_marks(

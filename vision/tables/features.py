@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clustering.arrays import sample_rows
 from vision.tables.columns import Column
 
 MAX_FEATURE_CELLS = 100_000_000
@@ -19,6 +20,8 @@ _TOPICS = 100
 # Words of two letters or more; Chinese and Japanese have no spaces, so there every pair of signs.
 _TOKEN = r"(?=([\u3040-\u9fff]{2}|(?<![^\W\u3040-\u9fff])[^\W\d\u3040-\u9fff]{2,}))"
 _SAME_UNIT = 10  # columns whose spreads differ by less are taken to share a unit
+_MANY_COLUMNS = 20
+_PROBE_ROWS = 1000
 
 logger = logging.getLogger(__name__)
 
@@ -92,7 +95,11 @@ class Features:
         return count
 
     def _usual_scale(self) -> str:
-        spreads = self.numbers.std(axis=0)[np.ptp(self.numbers, axis=0) > 0]
+        varies = np.ptp(self.numbers, axis=0) > 0
+        # Among many columns, such as pixels, those that are mostly blank say nothing of the unit.
+        probe = self.numbers[sample_rows(self.n_rows, _PROBE_ROWS)]
+        is_busy = np.ptp(np.quantile(probe, [0.25, 0.75], axis=0), axis=0) > 0
+        spreads = self.numbers.std(axis=0)[is_busy if is_busy.sum() >= _MANY_COLUMNS else varies]
         if not len(spreads) or (self.is_numeric and spreads.max() < _SAME_UNIT * spreads.min()):
             return "none"
         return "standard"

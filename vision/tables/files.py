@@ -5,9 +5,11 @@ import csv
 import gzip
 import io
 import logging
+import unicodedata
 import zlib
+from array import array
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -30,6 +32,7 @@ _HEAD_BYTES = 1_000_000
 _HEAD_ROWS = 200
 _HEAD_COLUMNS = 200
 _CHUNK_CELLS = 100_000
+_FORMULA_STARTS = tuple("=+-@\t\r")
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计"}
 
 Row = tuple[int, list[str]]  # its line in the file, and its cells
@@ -60,7 +63,8 @@ def read_table(
     csv.field_size_limit(MAX_BYTES)
     try:
         delimiter = delimiter or _find_delimiter(data[:_HEAD_BYTES].decode(encoding, "ignore"))
-        _check_size(path, data, delimiter)
+        line_count = max(data.count(b"\n"), data.count(b"\r"))
+        _check_cell_count(path, line_count + data.count(delimiter.encode()))
         rows = _rows(path, io.TextIOWrapper(io.BytesIO(data), encoding, newline=""), delimiter)
         names, body = _split_header(path, rows, header, delimiter)
         cells, lines = _collect(path, body, len(names))
@@ -70,29 +74,32 @@ def read_table(
     return Table(path, names, cells, lines, delimiter, encoding)
 
 
-def write_table(path: Path, table: Table, added: Mapping[str, Sequence[object]]) -> None:
-    """Write the rows in the form they came in, with the `added` columns after them."""
+def write_table(
+    path: Path, table: Table, added: Mapping[str, Sequence[object]], numeric: Collection[str] = ()
+) -> None:
+    """Write the rows in the form they came in, with the `added` columns after them.
+
+    The columns named in `numeric` are known to hold no formula.
+    """
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     delimiter = "," if table.delimiter == _NO_DELIMITER else table.delimiter
-    extra = np.array(list(added.values()), StringDType()).T
     step = _CHUNK_CELLS // len(table.names) + 1
     with opener(path, "wt", encoding=table.encoding, newline="") as file:
         writer = csv.writer(file, delimiter=delimiter)
-        writer.writerows(_defused(np.array([_distinct([*table.names, *added])], StringDType())))
-        for start in range(0, len(extra), step):
+        writer.writerow(map(_defused, _distinct([*table.names, *added])))
+        for start in range(0, len(table.cells), step):
             rows = slice(start, start + step)
-            writer.writerows(_defused(np.hstack([table.cells[rows], extra[rows]])))
+            columns = [
+                cells if name in numeric else map(_defused, cells)
+                for name, cells in zip(table.names, table.cells[rows].T.tolist(), strict=True)
+            ]
+            writer.writerows(zip(*columns, *(more[rows] for more in added.values()), strict=True))
 
 
-def _defused(cells: NDArray[Any]) -> list[list[str]]:
+def _defused(cell: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    rows = cells.tolist()
-    risky = np.isin(cells.astype("U1"), list("=+-@\t\r"))
-    risky &= np.strings.lstrip(np.strings.lstrip(cells, "-"), "0123456789.,") != ""  # most numbers
-    for row, column in np.argwhere(risky).tolist():
-        if not is_number(cell := rows[row][column]) and not is_missing(cell):
-            rows[row][column] = f"'{cell}"
-    return rows
+    is_formula = cell.startswith(_FORMULA_STARTS) and not is_number(cell) and not is_missing(cell)
+    return f"'{cell}" if is_formula else cell
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -111,9 +118,8 @@ def _read_bytes(path: Path) -> bytes:
     return data
 
 
-def _check_size(path: Path, data: bytes, delimiter: str) -> None:
-    lines = max(data.count(b"\n"), data.count(b"\r"))
-    if lines + data.count(delimiter.encode()) > MAX_CELLS:
+def _check_cell_count(path: Path, count: int) -> None:
+    if count > MAX_CELLS:
         raise InputError(path, f"has more than {MAX_CELLS:,} cells; take a sample")
 
 
@@ -153,7 +159,7 @@ def _split_header(
     head = list(islice(rows, _HEAD_ROWS + (header or 0)))
     if not head:
         raise InputError(path, "has no rows")
-    if any("\0" in cell for _, cells in head for cell in cells):
+    if any("\0" in cell.rstrip("\0") for _, cells in head for cell in cells):  # as in UTF-16
         raise UnicodeError
     width = Counter(len(cells) for _, cells in reversed(head)).most_common(1)[0][0]
     if width > MAX_COLUMNS:
@@ -169,8 +175,9 @@ def _split_header(
     else:
         start = _first_data_row([cells for _, cells in head], width)
         # Above the data there may also be a title, notes and a row of units, all less varied.
-        above = [cells for _, cells in reversed(head[:start])]
-        names = max(above, key=lambda cells: len(set(cells) - {""}), default=[])
+        named_at, names = max(
+            reversed(head[:start]), key=lambda row: len(set(row[1]) - {""}), default=(0, [])
+        )
         if len(names) == 1 and width == 2 and delimiter == ",":
             raise InputError(
                 path, "has one name but two cells a row; for decimal commas, pass --delimiter ';'"
@@ -179,7 +186,12 @@ def _split_header(
             names = []
         if not names:
             logger.info("%s: found no header; if it has one, pass --header LINE", path)
-    names = [name.strip() for name in names] + [""] * (width - len(names))
+        elif start > 1:
+            logger.info(
+                "%s: took line %d as the header; --header LINE names another", path, named_at
+            )
+    names = [unicodedata.normalize("NFC", name).strip() for name in names]
+    names += [""] * (width - len(names))
     names = [name or f"column {at}" for at, name in enumerate(names, 1)]
     return _distinct(names), chain(head[start:], rows)
 
@@ -194,10 +206,19 @@ def _first_data_row(rows: list[list[str]], width: int) -> int:
         if not numeric:
             return start + 1
         cells = [row[at] for at in numeric if at < len(row) and not is_missing(row[at])]
-        if 2 * sum(map(is_number, cells)) > len(cells) or (start and not cells):
-            is_first = all(_is_note(above, width) for above in rows[:start])
+        numbers = sum(map(is_number, cells))
+        is_first = all(_is_note(above, width) for above in rows[:start])
+        if 2 * numbers > len(cells) or (start and not cells):
             return start + (is_first and _are_names(cells))
+        # Below a header, a row with a faulty number is still data, and must not replace it.
+        if not is_first and (numbers or any(_recurs(row, at, later) for at in range(width))):
+            return start
     return len(rows)
+
+
+def _recurs(row: list[str], at: int, later: list[list[str]]) -> bool:
+    cell = row[at] if at < min(len(row), _HEAD_COLUMNS) else ""
+    return not is_missing(cell) and any(other[at] == cell for other in later if other is not row)
 
 
 def _are_names(cells: list[str]) -> bool:
@@ -217,31 +238,32 @@ def _is_note(cells: list[str], width: int) -> bool:
 
 
 def _collect(path: Path, rows: Iterator[Row], width: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Pack the rows a chunk at a time, since Python's strings take four times the memory."""
-    cells, lines = [], []
-    while chunk := list(islice(rows, _CHUNK_CELLS // width + 1)):
-        for line, row in chunk:
-            if len(row) != width:
-                if "".join(row[width:]).strip():
-                    raise InputError(
-                        path,
-                        f"line {line} has {len(row)} cells, not {width}; quote cells that hold "
-                        "the delimiter, or pass --delimiter or --header",
-                    )
-                row[:] = row[:width] + [""] * (width - len(row))
-        cells.append(np.array([row for _, row in chunk], StringDType()))
-        lines.append(np.array([line for line, _ in chunk]))
-        if len(cells) * _CHUNK_CELLS > 2 * MAX_CELLS:
-            raise InputError(path, f"has more than {MAX_CELLS:,} cells; take a sample")
-    if not cells:
+    """Pack the cells a chunk at a time, since Python's strings take four times the memory."""
+    packed, cells, lines = [], list[str](), array("q")
+    for line, row in rows:
+        if len(row) != width:
+            if "".join(row[width:]).strip():
+                raise InputError(
+                    path,
+                    f"line {line} has {len(row)} cells, not {width}; quote cells that hold "
+                    "the delimiter, or pass --delimiter or --header",
+                )
+            row = row[:width] + [""] * (width - len(row))
+        cells += row
+        lines.append(line)
+        if len(cells) >= _CHUNK_CELLS:
+            _check_cell_count(path, len(lines) * width)  # short rows have been padded
+            packed.append(np.array(cells, StringDType()))
+            cells.clear()
+    if not lines:
         raise InputError(path, "has a header but no rows")
-    table, numbers = np.concatenate(cells), np.concatenate(lines)
+    table = np.concatenate([*packed, np.array(cells, StringDType())]).reshape(-1, width)
     stop = len(table)
     while stop > 1 and width > 1 and _is_footer(table[stop - 1].tolist()):
         stop -= 1
     if stop < len(table):
-        logger.info("%s: left out the totals or notes from line %d on", path, numbers[stop])
-    return table[:stop], numbers[:stop]
+        logger.info("%s: left out the totals or notes from line %d on", path, lines[stop])
+    return table[:stop], np.array(lines[:stop])
 
 
 def _is_footer(cells: list[str]) -> bool:

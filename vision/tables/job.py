@@ -34,7 +34,8 @@ def cluster_table(
     if out:
         decimal = "," if any(column.decimal == "," for column in columns) else "."
         with _writing(out):
-            write_table(out, table, row_columns(clusters, features.n_rows, decimal))
+            added = row_columns(clusters, features.n_rows, decimal)
+            write_table(out, table, added, set(features.number_names))
     if plot:
         from vision.tables.plots import save_plot
 

@@ -14,6 +14,9 @@ from clustering.selection import suggest_n_clusters
 from vision.tables import METHODS
 from vision.tables.features import Features
 
+# With more features than this, the usual fuzziness of 2 draws all centres towards the mean.
+_FUZZY_FEATURES = 10
+
 logger = logging.getLogger(__name__)
 
 
@@ -40,12 +43,12 @@ def make_model(method: str, n_clusters: int | None, settings: Mapping[str, Any],
     defaults = {"random_state": seed, "eps": "auto"}
     model.set_params(**{k: v for k, v in defaults.items() if k in offered} | dict(settings))
     model.check_parameters()
-    if (
-        "n_clusters" in offered.keys() - settings.keys()
-        and not n_clusters
-        and method != "bicluster"
-    ):
-        model.n_clusters = None  # `find_clusters` suggests one, unless the estimator does
+    # None marks what `find_clusters` will choose by the data.
+    unset = offered.keys() - settings.keys()
+    if "n_clusters" in unset and n_clusters is None and method != "bicluster":
+        model.n_clusters = None
+    if "m" in unset and method != "kprototypes":
+        model.m = None
     return model
 
 
@@ -59,6 +62,8 @@ def find_clusters(method: str, model: Any, features: Features, classes: Any = No
     if method == "weighted-kmeans" and classes is None and model.feature_weights is None:
         raise ValueError("weighted-kmeans learns from known classes; name them with --labels")
     rows = _rows_for(method, model, features)
+    if getattr(model, "m", 0) is None:
+        model.m = round(float(np.clip(1 + _FUZZY_FEATURES / rows.shape[1], 1.1, 2)), 2)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         model.fit(rows, classes)
@@ -74,11 +79,8 @@ def find_clusters(method: str, model: Any, features: Features, classes: Any = No
     notes = {}
     if hasattr(model, "membership_"):
         notes["membership"] = model.membership_.max(axis=1).round(3)
-        if (
-            model.membership_.shape[1] > 1
-            and notes["membership"].mean() < 1.1 / model.membership_.shape[1]
-        ):
-            logger.warning("every row belongs to every cluster about equally; try --set m=1.1")
+        if (count := model.membership_.shape[1]) > 1 and notes["membership"].mean() < 1.1 / count:
+            logger.warning("rows belong to all clusters about equally; --set an m nearer to 1")
     if hasattr(model, "anomalies_"):
         notes["anomaly"] = model.anomalies_.astype(int)
     return Clusters(method, model, members, labels, suggested, notes)

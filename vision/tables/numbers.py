@@ -60,4 +60,6 @@ def _parse(cell: str, mark: str, group: str) -> float:
 
 def _plain(cell: str) -> str:
     plain = cell.translate(_DECORATION)
-    return f"-{plain[1:-1]}" if plain.startswith("(") and plain.endswith(")") else plain
+    if plain.startswith("(") and plain.endswith(")"):
+        return f"-{plain[1:-1]}"
+    return f"-{plain[:-1]}" if plain.endswith("-") else plain  # as accounting programs write it

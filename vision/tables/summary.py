@@ -40,6 +40,8 @@ def summarize(clusters: Clusters, features: Features, classes: Any = None) -> di
         record["agreement"] = round(float(adjusted_rand_score(classes[known], labels[known])), 3)
     if hasattr(model, "eps_"):
         record["eps"] = model.eps_
+    if hasattr(model, "m"):
+        record["m"] = model.m
     if "anomaly" in clusters.row_notes:
         record["anomalies"] = int(clusters.row_notes["anomaly"].sum())
     describe = _Describer(features)
@@ -56,6 +58,7 @@ def summary_lines(record: dict[str, Any]) -> Iterator[str]:
     facts = {
         "scale": "scaling {}",
         "eps": "eps {:.4g}",
+        "m": "fuzziness {}",
         "delta": "delta {:.4g}",
         "noise": "{:,} rows in no cluster",
         "anomalies": "{:,} anomalies",
