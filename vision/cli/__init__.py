@@ -2,6 +2,7 @@
 
 import logging
 import pkgutil
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -39,5 +40,7 @@ class _Commands(click.Group):
 def main() -> None:
     """Turn camera footage into a small, searchable record of events and licence plates."""
     logging.basicConfig(format="kvision: %(message)s")
+    # Pillow warns of sizes that we refuse ourselves, and of flaws in metadata that we never use.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     for package in ("vision", "clustering"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -8,7 +8,19 @@ from pathlib import Path
 from vision.cli.output import print_csv, print_json, print_text
 from vision.records import Plate, Vehicle
 
-CSV_HEADER = ["source", "text", "confidence", "region", "color", "x", "y", "width", "height", "start", "end"]
+CSV_HEADER = [
+    "source",
+    "text",
+    "confidence",
+    "region",
+    "color",
+    "x",
+    "y",
+    "width",
+    "height",
+    "start",
+    "end",
+]
 
 
 @dataclass(frozen=True)

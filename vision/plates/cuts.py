@@ -36,7 +36,7 @@ def ink_projection(row: Picture) -> np.ndarray:
     """
     grey = cv2.cvtColor(row[_ROWS], cv2.COLOR_RGB2GRAY).astype(np.float32)
     grey -= cv2.blur(grey.mean(0, keepdims=True), (41, 1))
-    polarity = 1 if (grey**3).sum() > 0 else -1
+    polarity = 1 if (grey * grey * grey).sum() > 0 else -1
     ink = (polarity * grey).mean(0) + grey.std(0)
     return cv2.GaussianBlur(ink[None], (5, 1), 1.0)[0]
 

@@ -7,6 +7,7 @@ characters of one size whatever the plate's shape.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -54,8 +55,8 @@ def nudge(
     return np.array([[width, 0, 0], [0, height, 0], [x, y, 1]]) @ frame
 
 
-def contains(quad: np.ndarray, point: np.ndarray) -> bool:
-    return cv2.pointPolygonTest(quad.astype(np.float32), point.tolist(), False) >= 0
+def contains(quad: np.ndarray, point: Iterable[float]) -> bool:
+    return cv2.pointPolygonTest(quad.astype(np.float32), tuple(map(float, point)), False) >= 0
 
 
 def bounding_box(quad: np.ndarray) -> Box:

@@ -16,9 +16,8 @@ _LEAST_CHANCE = 0.002
 def from_slots(slots: np.ndarray) -> Hypotheses:
     """Each row of `slots` is one place's chances over the alphabet; a blank leaves it out."""
     texts = {"": 1.0}
-    for slot in slots:
-        likely = np.flatnonzero(slot >= min(_LEAST_CHANCE, slot.max())).tolist()
-        texts = join(texts, {"" if c == BLANK else ALPHABET[c]: float(slot[c]) for c in likely})
+    for slot in _likely_classes(slots):
+        texts = join(texts, {"" if c == BLANK else ALPHABET[c]: chance for c, chance in slot})
     return texts
 
 
@@ -26,12 +25,7 @@ def from_columns(columns: np.ndarray) -> Hypotheses:
     """CTC's prefix search over the chances of each column."""
     # For each text so far, its chance of ending in a blank, and in its last character.
     beam = {"": [1.0, 0.0]}
-    options: list[list[tuple[int, float]]] = [[] for _ in columns]
-    places, classes = np.nonzero(columns >= _LEAST_CHANCE)
-    chances = columns[places, classes].tolist()
-    for place, index, chance in zip(places.tolist(), classes.tolist(), chances, strict=True):
-        options[place].append((index, chance))
-    for column in options:
+    for column in _likely_classes(columns):
         grown: dict[str, list[float]] = {}
         for text, (after_blank, after_character) in beam.items():
             for index, chance in column:
@@ -44,8 +38,9 @@ def from_columns(columns: np.ndarray) -> Hypotheses:
                 start = after_blank if repeats else after_blank + after_character
                 if start:
                     grown.setdefault(text + ALPHABET[index], [0, 0])[1] += start * chance
-        if len(grown) > _KEPT:
-            grown = dict(sorted(grown.items(), key=lambda item: -sum(item[1]))[:_KEPT])
+        if len(grown) > len(beam):
+            kept = likeliest({text: sum(chances) for text, chances in grown.items()})
+            grown = {text: grown[text] for text in kept}
         beam = grown
     return {text: math.fsum(chances) for text, chances in beam.items()}
 
@@ -70,6 +65,16 @@ def mix(parts: list[tuple[float, Hypotheses]]) -> Hypotheses:
 
 
 def likeliest(texts: Hypotheses) -> Hypotheses:
-    if len(texts) <= _KEPT:
-        return texts
-    return dict(sorted(texts.items(), key=lambda item: -item[1])[:_KEPT])
+    best_first = sorted(texts, key=texts.__getitem__, reverse=True)[:_KEPT]
+    least = _LEAST_CHANCE * max(texts.values(), default=0)
+    return {text: texts[text] for text in best_first if texts[text] >= least}
+
+
+def _likely_classes(chances: np.ndarray) -> list[list[tuple[int, float]]]:
+    """For each row, the classes worth following and their chances."""
+    likely: list[list[tuple[int, float]]] = [[] for _ in chances]
+    rows, classes = np.nonzero(chances >= _LEAST_CHANCE)
+    values = chances[rows, classes].tolist()
+    for row, index, chance in zip(rows.tolist(), classes.tolist(), values, strict=True):
+        likely[row].append((index, chance))
+    return likely

@@ -10,7 +10,7 @@ import numpy as np
 
 from clustering.kmeans import kmeans
 from clustering.seeding import grid
-from vision.plates.geometry import Pyramid, to_frame, width_of
+from vision.plates.geometry import Pyramid
 from vision.plates.networks import Network, sigmoid
 from vision.records import Picture
 
@@ -22,6 +22,7 @@ NARROWEST, WIDEST = 24, 48
 """The plates, in pixels of a level, that the network looks for on it."""
 
 _USUAL_WIDTH, _USUAL_HEIGHT = 34, 7
+_REACH = np.array([_USUAL_WIDTH / 2, _USUAL_HEIGHT])
 _WARM_LOGIT = -1.7
 _SPOTS_PER_MEGAPIXEL, _LEAST_SPOTS = 64, 16
 _FAST_THRESHOLD = 8
@@ -30,9 +31,19 @@ _STRIP_PIXELS, _STRIP_OVERLAP = 600_000, 4 * CELL
 
 
 @dataclass(frozen=True)
-class Proposal:
-    frame: np.ndarray
+class Spot:
+    """A warm patch of one level's heat map."""
+
     heat: float
+    """From 0 to 1, at its hottest cell."""
+    center: tuple[float, float]
+    """That cell, in pixels of the picture."""
+    peaks: int
+    level: int
+    cells: tuple[int, int, int, int]
+    """Column, row, columns and rows."""
+    maps: np.ndarray
+    """The whole level's logits of heat, then its four maps of shape."""
 
 
 def encode_shape(frame: np.ndarray) -> np.ndarray:
@@ -62,69 +73,51 @@ def find_corners(picture: Picture, kind: CornerKind) -> tuple[np.ndarray, np.nda
         # The response grows with the fourth power of contrast, FAST's with the first.
         return np.argwhere(peaks)[:, ::-1].astype(np.float32), response[peaks] ** 0.25
     found = cv2.FastFeatureDetector.create(_FAST_THRESHOLD).detect(grey)
-    points = np.array([corner.pt for corner in found], np.float32).reshape(-1, 2)
+    points = np.asarray(cv2.KeyPoint.convert(found), np.float32).reshape(-1, 2)
     return points, np.array([corner.response for corner in found], np.float32)
 
 
 class Locator:
+    """Works in two steps, so that spots which turn out not to matter are never clustered."""
+
     def __init__(self, models: Path, corners: CornerKind) -> None:
         self._network = Network(models / "locator.onnx")
         self._corners = corners
 
-    def propose(self, pyramid: Pyramid) -> list[Proposal]:
-        """Frames that may hold a plate's main row, hottest first, each place once."""
-        proposals = []
-        for level in range(1, pyramid.depth - 1):
-            if pyramid.width >> level < NARROWEST:
-                break
-            proposals += self._propose_on(pyramid, level)
-        kept: list[Proposal] = []
-        for proposal in sorted(proposals, key=lambda proposal: -proposal.heat):
-            if not any(_same_place(proposal.frame, other.frame) for other in kept):
-                kept.append(proposal)
-        return kept
+    def spots(self, pyramid: Pyramid) -> list[Spot]:
+        """Where plates may be, hottest first."""
+        levels = (n for n in range(1, pyramid.depth - 1) if pyramid.width >> n >= NARROWEST)
+        spots = [spot for level in levels for spot in _spots(self._maps(pyramid, level), level)]
+        return sorted(spots, key=lambda spot: -spot.heat)
 
-    def _propose_on(self, pyramid: Pyramid, level: int) -> list[Proposal]:
-        maps = self._maps(pyramid.level(level))
-        warm = maps[0] > _WARM_LOGIT
-        if not warm.any():
-            return []
-        heat = sigmoid(maps[0])
-        peaks = heat >= cv2.dilate(heat, np.ones((3, 3)))
-        _, spots, boxes, _ = cv2.connectedComponentsWithStats(warm.view(np.uint8))
-        hottest_first = spots[peaks & warm][np.argsort(-heat[peaks & warm])].tolist()
-        most = _LEAST_SPOTS + _SPOTS_PER_MEGAPIXEL * heat.size * CELL**2 // 10**6
-        proposals = []
-        for spot in list(dict.fromkeys(hottest_first))[:most]:
-            count = hottest_first.count(spot)
-            for center in self._cluster(pyramid.level(level - 1), heat, boxes[spot], count):
-                column, row = np.minimum(
-                    (center + 0.5) // CELL, np.array(heat.shape[::-1]) - 1
-                ).astype(int)
-                frame = _decode_shape(maps[1:, row, column], center + 0.5) * 2**level
-                frame[2] -= 0.5
-                proposals.append(Proposal(frame, float(heat[row, column])))
-        return proposals
-
-    def _cluster(self, finer: Picture, heat: np.ndarray, box: np.ndarray, count: int) -> np.ndarray:
-        """The centres of `count` plates in a warm spot, from the corners of the next finer level."""
-        column, row, columns, rows = box[:4].tolist()
-        left, top = 2 * CELL * max(column - 1, 0), 2 * CELL * max(row - 1, 0)
-        right, bottom = 2 * CELL * (column + columns + 1), 2 * CELL * (row + rows + 1)
-        points, strengths = find_corners(finer[top:bottom, left:right], self._corners)
+    def frames(self, pyramid: Pyramid, spot: Spot) -> list[np.ndarray]:
+        """A main row for each peak of a spot, from the corners of the next finer level."""
+        column, row, columns, rows = spot.cells
+        left, top = max(column - 1, 0), max(row - 1, 0)
+        maps = spot.maps[:, top : row + rows + 1, left : column + columns + 1]
+        finer = pyramid.level(spot.level - 1)[2 * CELL * top :, 2 * CELL * left :]
+        finer = finer[: 2 * CELL * maps.shape[1], : 2 * CELL * maps.shape[2]]
+        points, strengths = find_corners(finer, self._corners)
         if not len(points):
-            return points
-        points = (points + np.array([left + 0.5, top + 0.5], np.float32)) / 2 - 0.5
-        cells = (points[None] + 0.5) / CELL - 0.5
+            return []
+        points = (points + 0.5) / 2
+        heat, cells = sigmoid(maps[0]), points[None] / CELL - 0.5
         nearby = cv2.remap(heat, cells, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         weights = np.sqrt(strengths) * nearby[0] ** 2 + 1e-9
-        reach = np.array([_USUAL_WIDTH / 2, _USUAL_HEIGHT])
-        seeds = grid(points, count, cell_size=reach, sample_weight=weights)
-        return kmeans(
-            points, seeds, sample_weight=weights, feature_weights=reach**-2, trim_radius=1.2
-        ).centers
+        seeds = grid(points, spot.peaks, cell_size=_REACH, sample_weight=weights)
+        clusters = kmeans(
+            points, seeds, sample_weight=weights, feature_weights=_REACH**-2, trim_radius=1.2
+        )
+        frames = []
+        for center in clusters.centers:
+            shape = maps[1:, int(center[1] / CELL), int(center[0] / CELL)]
+            frame = _decode_shape(shape, center + np.array([left, top]) * CELL) * 2**spot.level
+            frame[2] -= 0.5
+            frames.append(frame)
+        return frames
 
-    def _maps(self, picture: Picture) -> np.ndarray:
+    def _maps(self, pyramid: Pyramid, level: int) -> np.ndarray:
+        picture = pyramid.level(level)
         rows, columns = picture.shape[:2]
         step = max(_STRIP_PIXELS // columns // CELL * CELL, 4 * _STRIP_OVERLAP)
         strips = []
@@ -135,6 +128,21 @@ class Locator:
         return np.concatenate(strips, axis=1)
 
 
-def _same_place(frame: np.ndarray, other: np.ndarray) -> bool:
-    similar = 0.7 < width_of(frame) / width_of(other) < 1.4
-    return similar and bool((np.abs(to_frame(frame[2], other)) < (0.2, 0.6)).all())
+def _spots(maps: np.ndarray, level: int) -> list[Spot]:
+    logits = maps[0]
+    warm = logits > _WARM_LOGIT
+    if not warm.any():
+        return []
+    _, patches, boxes, _ = cv2.connectedComponentsWithStats(warm.view(np.uint8))
+    rows, columns = np.nonzero(warm & (logits >= cv2.dilate(logits, np.ones((3, 3)))))
+    peaks = zip(sigmoid(logits[rows, columns]).tolist(), columns, rows, strict=True)
+    by_patch: dict[int, list[tuple[float, int, int]]] = {}
+    for heat, column, row in sorted(peaks, reverse=True):
+        by_patch.setdefault(patches[row, column], []).append((heat, column, row))
+    most = _LEAST_SPOTS + _SPOTS_PER_MEGAPIXEL * logits.size * CELL**2 // 10**6
+    spots, step = [], CELL * 2**level
+    for patch, ((heat, column, row), *others) in list(by_patch.items())[:most]:
+        center = ((column + 0.5) * step, (row + 0.5) * step)
+        cells = tuple(boxes[patch, :4].tolist())
+        spots.append(Spot(heat, center, 1 + len(others), level, cells, maps))
+    return spots

@@ -1,6 +1,6 @@
 """The plate pipeline from end to end: propose, verify, read, and keep what is likely right."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
@@ -27,12 +27,14 @@ from vision.plates.geometry import (
 from vision.plates.locate import CornerKind, Locator
 from vision.plates.networks import shipped_models
 from vision.plates.recognize import ReaderKind, Recognition, Recognizer
-from vision.plates.verify import Sighting, Verifier
+from vision.plates.verify import Sighting, Verifier, same_place
 from vision.records import DEFAULT_PLATE_CONFIDENCE, Plate
 
 _ALTERNATIVES = 9
 # No other view of a plate is worth reading once one is this sure.
 _SURE = 0.8
+# Once a picture has given a plate, fainter spots than this are not worth a look.
+_FURTHER_PLATE_HEAT = 0.35
 
 
 class PlateReader:
@@ -92,27 +94,49 @@ class PlateReader:
         """The plates in a file or an RGB array, from left to right."""
         pyramid = Pyramid(load_picture(source))
         found: list[tuple[float, Recognition]] = []
-        for sighting in self.find(pyramid):
-            rivals = [(c, r) for c, r in found if _overlap(r.sighting, sighting)]
-            if any(confidence > _SURE for confidence, _ in rivals):
-                continue
-            if (recognition := self._recognizer.recognize(pyramid, sighting)) is None:
+        settled: list[Sighting] = []
+        for sighting in self.sightings(pyramid, settled):
+            if (recognition := self.recognize(pyramid, sighting)) is None:
                 continue
             confidence = self._calibration.confidence(recognition.evidence)
-            if all(confidence > rival for rival, _ in rivals):
-                found = [(c, r) for c, r in found if not _overlap(r.sighting, sighting)]
+            rivals = [c for c, other in found if _overlap(other.sighting, sighting)]
+            if confidence > max(rivals, default=0):
+                found = [(c, other) for c, other in found if not _overlap(other.sighting, sighting)]
                 found.append((confidence, recognition))
+            if confidence > _SURE:
+                settled.append(sighting)
         plates = [_plate(*entry, pyramid) for entry in found if entry[0] >= self._min_confidence]
         return sorted(plates, key=lambda plate: plate.box)
 
-    def find(self, pyramid: Pyramid) -> list[Sighting]:
-        """Whole plates, not yet read, the likeliest first. One plate may be seen twice."""
-        frames = [proposal.frame for proposal in self._locator.propose(pyramid)]
-        frames += _whole_picture(pyramid)
-        return [s for s in self._verifier.verify(pyramid, frames) if _in_view(s, pyramid)]
+    def sightings(self, pyramid: Pyramid, settled: Sequence[Sighting] = ()) -> Iterator[Sighting]:
+        """Whole plates, not yet read, the likeliest first.
+
+        No more work goes into the places of `settled`, to which the caller may add at any step.
+        """
+        seen: list[Sighting] = []
+        for frames in self._proposals(pyramid, settled):
+            for sighting in self._verifier.verify(pyramid, frames):
+                if (
+                    _in_view(sighting, pyramid)
+                    and not any(_overlap(other, sighting) for other in settled)
+                    and not any(same_place(other, sighting) for other in seen)
+                ):
+                    seen.append(sighting)
+                    yield sighting
 
     def recognize(self, pyramid: Pyramid, sighting: Sighting) -> Recognition | None:
         return self._recognizer.recognize(pyramid, sighting)
+
+    def _proposals(
+        self, pyramid: Pyramid, settled: Sequence[Sighting]
+    ) -> Iterator[list[np.ndarray]]:
+        for spot in self._locator.spots(pyramid):
+            if settled and spot.heat < _FURTHER_PLATE_HEAT:
+                break
+            if spot.peaks > 1 or not any(contains(s.layout[OUTLINE], spot.center) for s in settled):
+                yield self._locator.frames(pyramid, spot)
+        if not settled:
+            yield list(_whole_picture(pyramid))
 
 
 def read_plates(source: PictureSource, region: str = "auto", **options: object) -> list[Plate]:

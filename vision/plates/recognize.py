@@ -22,9 +22,8 @@ ReaderKind = Literal["auto", "svm"]
 
 _SVM_VOTE = 0.2
 _SURE_SHARE, _SURE_AGREEMENT = 0.98, 0.5
-_NO_PLATE_LOGIT = -4
+_NO_PLATE_LOGIT = -2
 # Shift and scale of the views that vote when the first leaves doubt.
-_FIRST_VIEW = [(0.0, 0.0, 1.0, 1.0)]
 _FURTHER_VIEWS = [
     (0.012, 0.05, 1.03, 1.0),
     (-0.012, -0.05, 1.03, 1.0),
@@ -58,28 +57,26 @@ class Recognizer:
         self._regions = regions
 
     def recognize(self, pyramid: Pyramid, sighting: Sighting) -> Recognition | None:
-        opinions = [self._look(pyramid, sighting, view) for view in _FIRST_VIEW]
-        if opinions[0].line_logit < _NO_PLATE_LOGIT:
-            return None
-        first = self._weigh(sighting, opinions)
-        if (
-            first
-            and first.readings[0].share > _SURE_SHARE
-            and first.evidence.agreement > _SURE_AGREEMENT
-        ):
+        """None if there is no plate's text to be read."""
+        opinion = self._look(pyramid, sighting, sighting.rows)
+        first = opinion and self._weigh(sighting, [opinion])
+        if not (opinion and first) or _beyond_doubt(first):
             return first
-        opinions += [self._look(pyramid, sighting, view) for view in _FURTHER_VIEWS]
-        return self._weigh(sighting, opinions)
+        views = ([nudge(row, *view) for row in sighting.rows] for view in _FURTHER_VIEWS)
+        further = (self._look(pyramid, sighting, frames) for frames in views)
+        return self._weigh(sighting, [opinion, *filter(None, further)])
 
-    def _look(self, pyramid: Pyramid, sighting: Sighting, view: tuple[float, ...]) -> _Opinion:
-        rows = np.array(
-            [pyramid.cut(nudge(frame, *view), READER_WINDOW) for frame in sighting.rows]
-        )
+    def _look(
+        self, pyramid: Pyramid, sighting: Sighting, frames: list[np.ndarray]
+    ) -> _Opinion | None:
+        rows = np.array([pyramid.cut(frame, READER_WINDOW) for frame in frames])
         (features,) = self._strokes(rows)
+        logits, plate_logits = self._line(features) if self._line else (None, [0])
+        if min(plate_logits[-1], plate_logits[-1] + sighting.logit) < _NO_PLATE_LOGIT:
+            return None
         svm = reduce(hypotheses.join, map(self._svm.read, rows, features[:, :, 0].swapaxes(1, 2)))
-        if self._line is None:
+        if logits is None:
             return _Opinion(svm, svm, 0)
-        logits, plate_logits = self._line(features)
         line = reduce(hypotheses.join, map(hypotheses.from_columns, softmax(logits)))
         return _Opinion(svm, line, float(plate_logits[-1]))
 
@@ -102,6 +99,11 @@ class Recognizer:
             shortness=min(len(best.text) - 6, 0),
         )
         return Recognition(sighting, readings, evidence)
+
+
+def _beyond_doubt(recognition: Recognition) -> bool:
+    share, agreement = recognition.readings[0].share, recognition.evidence.agreement
+    return share > _SURE_SHARE and agreement > _SURE_AGREEMENT
 
 
 def _chance_of(text: str, opinion: Hypotheses) -> float:

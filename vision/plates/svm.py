@@ -44,9 +44,8 @@ class CharacterSvm:
     def read(self, row: Picture, features: np.ndarray) -> hypotheses.Hypotheses:
         pieces = cut_pieces(row)
         descriptions = describe_pieces(features, pieces)
-        hopeful = (self._project(descriptions) @ self._against_blank)[:, 1:].max(
-            1
-        ) > _HOPELESS_MARGIN
+        against_blank = self._project(descriptions) @ self._against_blank
+        hopeful = against_blank[:, 1:].max(1) > _HOPELESS_MARGIN
         chances = self.chances(descriptions[hopeful])
         return hypotheses.from_slots(chances[_best_pieces(pieces[hopeful], chances)])
 

@@ -84,6 +84,12 @@ class Verifier:
         ]
 
 
+def same_place(first: Sighting, second: Sighting) -> bool:
+    """Whether a second reading would see just what the first saw."""
+    rows = (frame_of(sighting.layout[MAIN_ROW]) for sighting in (first, second))
+    return first.two_rows == second.two_rows and _settled(*rows)
+
+
 def _sane(frame: np.ndarray) -> bool:
     width = width_of(frame)
     return width > _NARROWEST and width**2 / 20 < area_of(frame) < width**2

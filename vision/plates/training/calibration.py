@@ -4,6 +4,7 @@ import json
 import random
 from collections.abc import Iterator
 from dataclasses import fields
+from itertools import islice
 from pathlib import Path
 from typing import get_args
 
@@ -25,7 +26,7 @@ _NO_PLATE, _MISREAD, _RIGHT = range(3)
 def calibrate(rng: random.Random, held_out: Material, models: Path, *, pictures: int) -> None:
     """Write confidence.json, from `pictures` shots of which half show no plate."""
     shots = Shots(rng, held_out, widest=190, margin=0.6)
-    makers = {shots.rendered: 40, shots.legible: 10, shots.distractor: 40, shots.background: 10}
+    makers = {shots.rendered: 40, shots.legible: 10, shots.distractor: 35, shots.decoy: 15}
     faces = [make() for make in rng.choices(list(makers), list(makers.values()), k=pictures)]
     fitted = {}
     for kind in get_args(ReaderKind):
@@ -42,7 +43,7 @@ def calibrate(rng: random.Random, held_out: Material, models: Path, *, pictures:
 
 def _reads(reader: PlateReader, face: Face) -> Iterator[tuple[tuple[float, ...], int]]:
     pyramid = Pyramid(face.picture)
-    for sighting in reader.find(pyramid)[:2]:
+    for sighting in islice(reader.sightings(pyramid), 2):
         if (recognition := reader.recognize(pyramid, sighting)) is None:
             continue
         center = frame_of(sighting.layout[MAIN_ROW])[2]

@@ -21,6 +21,9 @@ _GROUNDS: dict[str, Color] = {
 }
 _GREEN, _RED = (70, 205, 115), (200, 30, 35)
 
+ONE_ROW_MEASURES = {7: (440, 45, 57, 22), 8: (480, 43, 52, 41)}
+"""Millimetres by number of characters: the plate's width, a cell's, the pitch and the wide gap."""
+
 
 @dataclass(frozen=True)
 class _TwoRows:
@@ -145,7 +148,7 @@ def _one_row(
     # The wide gap follows the office's letter, except on police and diplomatic plates.
     first_group = {"警": 1, "使": 3}.get(text[-1], 2) if text[1].isalpha() or "使" in text else 4
     first_group = 4 if text[0] == "使" else first_group
-    width, cell, pitch, gap = (480, 43, 52, 41) if len(text) == 8 else (440, 45, 57, 22)
+    width, cell, pitch, gap = ONE_ROW_MEASURES[max(len(text), 7)]
     canvas = Canvas(rng, width, 140, ground)
     lefts = [15.5 + pitch * place + gap * (place >= first_group) for place in range(len(text))]
     middle = lefts[first_group] - (gap + pitch - cell) / 2

@@ -75,6 +75,7 @@ class Material:
 
     def __init__(self, photos: list[Photo]) -> None:
         self.photos = photos
+        self.decoys: list[Face] = []
 
     @cached_property
     def backdrops(self) -> list[Backdrop]:
@@ -147,7 +148,7 @@ def _balanced(photos: list[Photo]) -> tuple[list[Face], list[float]]:
     texts = [
         (p, p.label.text) for photo in photos for p in photo.plates if p.label and p.label.rows
     ]
-    kinds = [(text[0] if not text.isascii() else "", len(text) == 8) for _, text in texts]
+    kinds = [None if text.isascii() else (text[0], len(text)) for _, text in texts]
     counts = Counter(kinds)
     return [plate for plate, _ in texts], np.cumsum([counts[k] ** -0.4 for k in kinds]).tolist()
 

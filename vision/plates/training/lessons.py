@@ -80,8 +80,9 @@ class LocatorLesson(Lesson):
             shots.rendered: 42,
             shots.transplanted: 8,
             shots.in_place: 14,
-            shots.distractor: 12,
-            shots.background: 24,
+            shots.distractor: 8,
+            shots.decoy: 36,
+            shots.background: 8,
         }
 
     def example(self, shot: Face) -> Example:
@@ -132,8 +133,9 @@ class VerifierLesson(Lesson):
             shots.stacked: 2,
             shots.transplanted: 9,
             shots.in_place: 7,
-            shots.distractor: 16,
-            shots.background: 13,
+            shots.distractor: 14,
+            shots.decoy: 13,
+            shots.background: 4,
         }
 
     def example(self, shot: Face) -> Example:
@@ -176,7 +178,7 @@ class ReaderLesson(Lesson):
 
     def mix(self) -> dict[Callable[[], Face], float]:
         shots = self.shots
-        return {shots.rendered: 74, shots.legible: 20, shots.distractor: 5, shots.background: 1}
+        return {shots.rendered: 70, shots.legible: 23, shots.distractor: 4, shots.decoy: 3}
 
     def example(self, shot: Face) -> Example:
         rows = (shot.label.rows if shot.label else None) or ("",)

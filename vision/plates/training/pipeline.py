@@ -15,7 +15,8 @@ from vision.plates.networks import shipped_models
 from vision.plates.training import nets
 from vision.plates.training.calibration import calibrate
 from vision.plates.training.characters import fit_svm
-from vision.plates.training.dataset import Material, align, load_photos
+from vision.plates.training.dataset import Material, Photo, align, load_photos
+from vision.plates.training.decoys import find_decoys
 from vision.plates.training.fitting import export, fit, restore
 from vision.plates.training.lessons import Lesson, LocatorLesson, ReaderLesson, VerifierLesson
 from vision.plates.verify import Verifier
@@ -23,7 +24,7 @@ from vision.plates.verify import Verifier
 log = logging.getLogger(__name__)
 
 _SVM_PLATES, _CALIBRATION_PICTURES = 12_000, 12_000
-_ADAPTING_EFFORT, _ADAPTING_RATE = 0.04, 0.1
+_ROUGH_SHARE, _ADAPTING_SHARE, _ADAPTING_RATE = 0.4, 0.04, 0.1
 _FEWEST_HELD_OUT = 20
 
 
@@ -38,41 +39,53 @@ def train_plates(
     checkpoints = out / f"checkpoints-{seed}-{'adapt' if adapt else 'new'}-{effort:g}"
     output_folder(checkpoints)
 
-    def learn(lesson: type[Lesson]) -> None:
+    def learn(lesson: type[Lesson], material: Material, share: float, start: Path | None) -> None:
         torch.manual_seed(seed)
         network = lesson.network()
         files = _model_files(network, lesson.name)
-        for name, (part, _, _) in files.items() if adapt else ():
-            restore(part, shipped_models() / name)
+        if start:
+            for name, (part, _, _) in files.items():
+                restore(part, start / name)
         fit(
             network,
-            lesson(random.Random(), Material([photo for photo in photos if not photo.held_out])),
-            steps=math.ceil(lesson.full_steps * effort * (_ADAPTING_EFFORT if adapt else 1)),
+            lesson(random.Random(), material),
+            steps=math.ceil(lesson.full_steps * share * effort),
             seed=seed,
-            checkpoint=checkpoints / f"{lesson.name}.pt",
+            checkpoint=checkpoints / f"{lesson.name}-{'further' if start else 'first'}.pt",
             rate=_ADAPTING_RATE if adapt else 1,
         )
         for name, (part, example, free_axes) in files.items():
             export(part, example, out / name, free_axes)
 
-    if adapt:
-        verifier = Verifier(shipped_models())
-        photos = [align(photo, verifier) for photo in photos]
-    learn(VerifierLesson)
-    # Boxes and bare crops do not say where the rows are. The verifier now does.
-    verifier = Verifier(out)
+    # A rough verifier says where the rows lie in boxes and bare crops, and a rough locator shows
+    # what looks like a plate and is none. The final models learn from both.
+    rough = shipped_models() if adapt else out
+    if not adapt:
+        learn(VerifierLesson, _material(photos, held_out=False), _ROUGH_SHARE, None)
+    verifier = Verifier(rough)
     photos = [align(photo, verifier) for photo in photos]
-    learn(LocatorLesson)
-    learn(ReaderLesson)
+    material, held_out = _material(photos, held_out=False), _material(photos, held_out=True)
+    if not adapt:
+        learn(LocatorLesson, material, _ROUGH_SHARE, None)
+    for part in (material, held_out):
+        part.decoys = find_decoys(part.backdrops, rough)
+    for lesson in (VerifierLesson, LocatorLesson):
+        learn(lesson, material, _ADAPTING_SHARE if adapt else 1, rough)
+    learn(ReaderLesson, material, _ADAPTING_SHARE if adapt else 1, rough if adapt else None)
+
     rng, share = random.Random(seed), min(effort, 1)
     log.info("fitting the SVM")
-    fit_svm(rng, Material(photos), out, plates=math.ceil(_SVM_PLATES * share))
+    fit_svm(rng, material, out, plates=math.ceil(_SVM_PLATES * share))
     log.info("calibrating the confidence")
-    held_out = [photo for photo in photos if photo.held_out]
-    material = Material(held_out if len(held_out) >= _FEWEST_HELD_OUT else [])
-    calibrate(rng, material, out, pictures=math.ceil(_CALIBRATION_PICTURES * share))
+    if len(held_out.photos) < _FEWEST_HELD_OUT:
+        held_out = Material([])
+    calibrate(rng, held_out, out, pictures=math.ceil(_CALIBRATION_PICTURES * share))
     shutil.rmtree(checkpoints)
     return out
+
+
+def _material(photos: list[Photo], *, held_out: bool) -> Material:
+    return Material([photo for photo in photos if photo.held_out == held_out])
 
 
 def _model_files(

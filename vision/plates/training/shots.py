@@ -7,9 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from vision.plates.alphabet import PROVINCES
 from vision.plates.geometry import (
-    MAIN_ROW,
     OUTLINE,
     UNIT_QUAD,
     frame_of,
@@ -22,7 +20,7 @@ from vision.plates.training import china, latin
 from vision.plates.training.canvas import Face, blend, flat, grey
 from vision.plates.training.dataset import Material, cut_out
 from vision.plates.training.distractors import random_distractor
-from vision.plates.training.fonts import atlas_font
+from vision.plates.training.forgeries import repaint_province, shuffle_serial
 from vision.plates.training.staging import Pose, paste, photograph, scenery, stage, weather
 
 _STYLE_SHARES = {"cn": 33, "eu": 22, "us": 32, "br": 13}
@@ -89,14 +87,30 @@ class Shots:
         return photograph(self.rng, self._surroundings(self.rng.choice(self.material.placed)), 0.4)
 
     def legible(self) -> Face:
-        """A real plate whose text is known, sometimes moved to another province."""
+        """A real plate whose text is known, often with other characters put on it."""
         plate = self.material.pick(self.rng, exact=False)
         if plate is None:
             return self.rendered()
         plate = self._surroundings(plate)
+        if self.rng.random() < 0.6:
+            plate = shuffle_serial(self.rng, plate)
         if self.rng.random() < 0.25:
-            plate = _repaint_province(self.rng, plate)
+            plate = repaint_province(self.rng, plate)
         return photograph(self.rng, plate, self.rng.choice((0, 0.3, 0.7)))
+
+    def decoy(self) -> Face:
+        """Something real that was taken for a plate, in other colours and perhaps mirrored."""
+        rng = self.rng
+        if not self.material.decoys:
+            return self.background()
+        shot = self._surroundings(rng.choice(self.material.decoys))
+        picture, layout = shot.picture, shot.layout
+        if rng.random() < 0.4:
+            picture = cv2.transform(picture, np.eye(3)[rng.sample(range(3), 3)])
+        if rng.random() < 0.4:
+            picture = cv2.flip(picture, 1)
+            layout = (layout * (-1, 1) + (picture.shape[1] - 1, 0))[:, [1, 0, 3, 2]]
+        return photograph(rng, Face(picture, layout, None), 0.3)
 
     def background(self) -> Face:
         """A busy spot of a scene without a plate."""
@@ -164,34 +178,3 @@ def _crop(shot: Face, start: np.ndarray, end: np.ndarray) -> Face:
     right, bottom = np.maximum(np.ceil(end + 0.5).astype(int), origin + 4)
     picture = np.ascontiguousarray(shot.picture[top:bottom, left:right])
     return Face(picture, shot.layout - origin, shot.label, spans=shot.spans - origin)
-
-
-def _repaint_province(rng: random.Random, plate: Face) -> Face:
-    """Most real plates come from one province; this lends their look to the other thirty."""
-    label = plate.label
-    if not (label and label.rows and len(label.rows) == 1 and label.text[0] in PROVINCES):
-        return plate
-    row, places = frame_of(plate.layout[MAIN_ROW]), len(label.text)
-    cell = 45 / (480 if places == 8 else 440)
-    frame = nudge(row, x=cell * 0.85 - 0.5, width=cell)
-    samples = from_frame(np.mgrid[-5:15, -4:5].reshape(2, -1).T / 10, frame).astype(int)
-    x, y = samples.clip(0, np.array(plate.picture.shape[1::-1]) - 1).T
-    colors = plate.picture[y, x]
-    dark, light = colors[np.argsort(colors.sum(1))].reshape(5, -1, 3).mean(1)[[0, -1]]
-    blue_ground = dark[2] > dark[0] + 15 and places == 7
-    if not (blue_ground or places == 8):
-        return plate
-    ground, ink = (dark, light) if blue_ground else (light, dark)
-    province = rng.choice(PROVINCES)
-    glyph = cv2.resize(
-        atlas_font(rng, "chinese").trimmed[province], (20, 40), interpolation=cv2.INTER_AREA
-    )
-    glyph = cv2.GaussianBlur(np.pad(glyph, ((4, 4), (3, 3))), (0, 0), rng.uniform(0.5, 1.2))
-    patch = blend(flat(glyph.shape, ground.tolist()), flat(glyph.shape, ink.tolist()), glyph)
-    glyph_quad = rectangle(2.5, 3.5, 22.5, 43.5).astype(np.float32)
-    homography = cv2.getPerspectiveTransform(
-        glyph_quad, from_frame(UNIT_QUAD, frame).astype(np.float32)
-    )
-    face = Face(patch, np.array([glyph_quad] * 3), None, np.full(glyph.shape, 255, np.uint8))
-    picture = paste(face, plate.picture, homography).picture
-    return replace(plate, picture=picture, label=replace(label, rows=(province + label.text[1:],)))

@@ -101,7 +101,7 @@ def scenery(
     width: float | None,
     roll: float,
 ) -> Picture:
-    """A piece of a real scene, centred where a plate `width` pixels wide was mounted, or anywhere."""
+    """A piece of a real scene: where a plate `width` pixels wide was mounted, or anywhere."""
     if not backdrops or rng.random() < 0.08:
         plain = flat(shape, rng.choice((any_color(rng), grey(rng, 0, 255))))
         texture = clouds(rng, shape, rng.randint(2, 30), 3)

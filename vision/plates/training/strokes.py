@@ -1,6 +1,7 @@
 """Fonts generated from pen strokes. They stand in for plate dies, which are not free as fonts."""
 
 import random
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -19,10 +20,12 @@ _FORMS = {
     "2": ["0,2 0,0r 10,0r 10,3.8r 0,10 10,10", "0,2 0,0r 10,0r 10,4.4r 0,6.6r 0,10 10,10",
           "0,1.4 2,0r 10,0r 10,4r 0,9 0,10 10,10"],
     "3": ["0,1.8 0,0r 10,0r 10,4.7r 4,4.7; 4,4.7 10,4.7r 10,10r 0,10r 0,8.2",
-          "0,0 9.6,0 3.6,4.2 10,4.2r 10,10r 0,10r 0,8.2", "0,0 9.6,0 4,4.2 10,4.2r 10,10r 2,10r 0,9",
+          "0,0 9.6,0 3.6,4.2 10,4.2r 10,10r 0,10r 0,8.2",
+          "0,0 9.6,0 4,4.2 10,4.2r 10,10r 2,10r 0,9",
           "0,1 2,0r 9.6,0r 9.6,4.7r 3,4.7; 3,4.7 10,4.7r 10,10r 2,10r 0,9"],
     "4": ["7.5,10 7.5,0 0,7.2 10,7.2", "5.5,0 0,7.5 10,7.5; 7.5,4.2 7.5,10",
-          "7.5,10 7.5,0 6.5,0 0,6.4 0,7.4 10,7.4", "4.5,0 0,7.6 10,7.6; 7.4,5 7.4,10"],
+          "7.5,10 7.5,0 6.5,0 0,6.4 0,7.4 10,7.4", "4.5,0 0,7.6 10,7.6; 7.4,5 7.4,10",
+          "2.5,0 0,6.8 10,6.8; 7.6,2.5 7.6,10", "0.5,0 0.5,6.4 10,6.4; 7.8,0.5 7.8,10"],
     "5": ["9.4,0 0.5,0 0.5,4 10,4r 10,10r 0,10r 0,8.2", "9.4,0 1,0 0.5,4 10,4r 10,10r 2,10r 0,9",
           "10,0 0,0 0,4.6 3,3.6r 10,3.6r 10,10r 0,10r 0,8"],
     "6": ["9.6,1.6 9.6,0r 0,0r 0,10r 10,10r 10,4.2r 0,4.2", "6.5,0 0,6r 0,10r 10,10r 10,4.4r 2,4.4",
@@ -73,7 +76,7 @@ _FORMS["9"] = _FORMS["6"]
 # The forms of dies whose look is prescribed; a character that is not named takes its first form.
 DIES = {
     "chinese": {"1": 0, "I": 0, "3": 1, "4": 0, "6": 1, "9": 1, "7": 0, "M": 2, "W": 1},
-    "british": {"B": 1, "D": 1, "3": 1, "6": 1, "9": 1, "A": 1, "W": 2, "M": 1, "J": 0},
+    "british": {"B": 1, "D": 1, "A": 1, "W": 2, "M": 1, "J": 0},
     "german": {"0": 3, "1": 4, "3": 2, "4": 1, "5": 1, "6": 2, "9": 2, "7": 1, "8": 1, "A": 1,
                "B": 1, "C": 2, "D": 1, "G": 1, "I": 2, "J": 1, "K": 1, "M": 1, "O": 3, "P": 2,
                "S": 1, "W": 3},
@@ -85,8 +88,9 @@ def stroke_font(rng: random.Random, die: str | None = None) -> dict[str, np.ndar
     """Draw one font of digits and capitals: freely, or mostly in the forms of one of the `DIES`."""
     height = GLYPH_HEIGHT * _OVERSAMPLING
     size = np.array([height * rng.uniform(0.48, 0.62), height])
-    pen = height * (rng.uniform(0.14, 0.19) if die == "british" else rng.uniform(0.095, 0.17))
-    radius = size[0] * rng.uniform(0.2, 0.55)
+    british = die == "british"
+    pen = height * (rng.uniform(0.125, 0.19) if british else rng.uniform(0.095, 0.17))
+    radius = size[0] * (rng.uniform(0.13, 0.4) if british else rng.uniform(0.17, 0.55))
     square_ends = rng.random() < 0.7
     font = {}
     for character, forms in _FORMS.items():
@@ -129,7 +133,7 @@ def _draw(ink: np.ndarray, points: np.ndarray, pen: float, square_ends: bool) ->
     cv2.polylines(ink, [np.rint(points).astype(np.int32)], False, 255, round(pen))
     if not square_ends:
         return
-    for start, end in zip(points, points[1:], strict=False):
+    for start, end in pairwise(points):
         length = np.hypot(*(end - start))
         if length < 2 * pen or np.abs(end - start).min() > 0.1 * length:
             continue

@@ -9,9 +9,9 @@ from vision.plates.formats import builtin_countries
 from vision.plates.training.atlas import CHINESE_GLYPHS
 from vision.plates.training.fonts import atlas_font
 
-_ONSETS = ["b", "c", "d", "f", "g", "h", "j", "k", "l", "m", "n", "p", "r", "s", "t", "v", "w", "y", "z", "br", "ch", "cl", "pr", "sh", "st", "th", "tr", "qu"] + [""] * 4
-_VOWELS = ["a", "e", "i", "o", "u", "a", "e", "i", "o", "ea", "ou", "ia", "y"]
-_CODAS = ["n", "r", "s", "t", "l", "m", "d", "x", "ng", "st", "ck"] + [""] * 8
+_ONSETS = [*"bcdfghjklmnprstvwyz", "br", "ch", "cl", "pr", "sh", "st", "th", "tr", "qu", *[""] * 4]
+_VOWELS = [*"aeiouaeioy", "ea", "ou", "ia"]
+_CODAS = [*"nrstlmdx", "ng", "st", "ck", *[""] * 8]
 
 # Without plates that break the formats, a reader learns to correct clear characters.
 _OFF_FORMAT_SHARE = {"us": 0.3, "eu": 0.2, "br": 0.05}
@@ -28,7 +28,7 @@ def registration(rng: random.Random, style: str, country: str | None = None) -> 
     if style == "br" or rng.random() < 0.3:
         text[rng.choice([i for i, c in enumerate(text) if c.isalnum()])] = rng.choice(LATIN)
         return "".join(text)
-    if rng.random() < 0.12:
+    if rng.random() < 0.2:
         return (word(rng) + word(rng) + word(rng)).upper()[: rng.randint(4, 7)]
     digits = rng.random()
     text = [rng.choice(LATIN[:10] if rng.random() < digits else LATIN[10:]) for _ in range(8)]
