@@ -19,7 +19,7 @@ from tests.recorder.servers import LOOPBACK, Watch, wait_for
 from vision.events import EventDetector
 from vision.media import streams
 from vision.media.packets import Packet, VideoTrack
-from vision.media.sources import parse_source
+from vision.media.sources import Source, parse_source
 from vision.media.video import VideoFile
 from vision.recorder import Camera, Settings, Watcher, camera, inbox
 from vision.recorder.config import AlertsConfig, MqttConfig
@@ -188,6 +188,23 @@ def test_a_missing_webcam_is_offline(tmp_path, caplog):
     with Watcher([Camera("desk", parse_source("9999"), NO_PLATES)], tmp_path) as watcher:
         assert next(iter(watcher)).event.kind == "offline"
     assert "no such file" in caplog.text
+
+
+def test_a_webcams_device_reaches_the_driver():
+    with pytest.raises(streams.StreamError, match="ioctl"):  # opened, and asked what it can do
+        next(streams.live_packets(Source("webcam", "null", ("/dev/null",))))
+
+
+def test_a_webcams_raw_frames_are_encoded_into_clips(tmp_path, monkeypatch, hurried):
+    raw = write_video(
+        tmp_path / "a.avi", walks((3, 5)), 8, codec="rawvideo", pixel_format="yuyv422"
+    )
+    monkeypatch.setattr(streams, "_open_webcam", lambda device: av.open(raw))
+    with Watcher([Camera("desk", parse_source("0"), NO_PLATES)], tmp_path / "store") as watcher:
+        clip = next(notice.event.clip for notice in watcher if notice.state == "end")
+    with av.open(clip) as container:
+        assert container.streams.video[0].codec_context.name == "h264"
+    assert played_seconds(clip) > 5
 
 
 def test_threads_and_descriptors_level_off_over_reconnections(tmp_path, monkeypatch):

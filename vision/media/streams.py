@@ -4,7 +4,6 @@ import math
 import sys
 import time
 from collections.abc import Generator, Iterable, Iterator
-from pathlib import Path
 
 import av
 from av.container import InputContainer
@@ -90,13 +89,12 @@ def _connect(source: Source) -> InputContainer:
 def _open_webcam(device: str) -> InputContainer:
     if sys.platform != "linux":
         raise StreamError("webcams are supported on Linux only")
+    # Not as a Path: PyAV would put "file:" before it, which this driver takes for part of the name.
     try:
         # Its own JPEGs are copied into clips, where raw frames would have to be encoded.
-        return av.open(
-            Path(device), format="v4l2", options={"input_format": "mjpeg"}, timeout=SILENCE_S
-        )
+        return av.open(device, format="v4l2", options={"input_format": "mjpeg"}, timeout=SILENCE_S)
     except av.FFmpegError:
-        return av.open(Path(device), format="v4l2", timeout=SILENCE_S)
+        return av.open(device, format="v4l2", timeout=SILENCE_S)
 
 
 def _cause(error: av.FFmpegError) -> str:
