@@ -48,7 +48,7 @@ def decode(hypotheses: Hypotheses, styles: np.ndarray, regions: list[Region]) ->
                 options.append((weight * region.off_format, text, region.name, False))
     options.sort(reverse=True)
     weights: dict[str, float] = {}
-    leaders = {}
+    leaders: dict[str, tuple[str, str, bool]] = {}
     for weight, text, name, matches in options:
         weights[fold(text)] = weights.get(fold(text), 0) + weight
         leaders.setdefault(fold(text), (text, name, matches))

@@ -135,7 +135,9 @@ def _spots(maps: np.ndarray, level: int) -> list[Spot]:
         return []
     _, patches, boxes, _ = cv2.connectedComponentsWithStats(warm.view(np.uint8))
     rows, columns = np.nonzero(warm & (logits >= cv2.dilate(logits, np.ones((3, 3)))))
-    peaks = zip(sigmoid(logits[rows, columns]).tolist(), columns, rows, strict=True)
+    peaks = zip(
+        sigmoid(logits[rows, columns]).tolist(), columns.tolist(), rows.tolist(), strict=True
+    )
     by_patch: dict[int, list[tuple[float, int, int]]] = {}
     for heat, column, row in sorted(peaks, reverse=True):
         by_patch.setdefault(patches[row, column], []).append((heat, column, row))

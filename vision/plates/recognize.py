@@ -58,9 +58,10 @@ class Recognizer:
 
     def recognize(self, pyramid: Pyramid, sighting: Sighting) -> Recognition | None:
         """None if there is no plate's text to be read."""
-        opinion = self._look(pyramid, sighting, sighting.rows)
-        first = opinion and self._weigh(sighting, [opinion])
-        if not (opinion and first) or _beyond_doubt(first):
+        if (opinion := self._look(pyramid, sighting, sighting.rows)) is None:
+            return None
+        first = self._weigh(sighting, [opinion])
+        if first is None or _beyond_doubt(first):
             return first
         views = ([nudge(row, *view) for row in sighting.rows] for view in _FURTHER_VIEWS)
         further = (self._look(pyramid, sighting, frames) for frames in views)

@@ -77,6 +77,16 @@ def clouds(rng: random.Random, shape: Sequence[int], cells: int, channels: int =
     return cv2.resize(coarse.reshape(rows, cells, channels), (shape[1], shape[0]))
 
 
+def blotches(rng: random.Random, shape: Sequence[int], cells: int, level: int) -> np.ndarray:
+    """255 where `clouds` rise above `level`, and 0 elsewhere."""
+    return cv2.threshold(clouds(rng, shape, cells), level, 255, cv2.THRESH_BINARY)[1]
+
+
+def wisps(rng: random.Random, shape: Sequence[int], cells: int, level: int) -> np.ndarray:
+    """How far `clouds` rise above `level`."""
+    return np.maximum(clouds(rng, shape, cells), level) - level
+
+
 def _redraw(rng: random.Random, glyph: np.ndarray) -> np.ndarray:
     """Shift and thicken strokes: five Chinese fonts are too few to stand for the real dies."""
     rows, columns = glyph.shape
@@ -179,7 +189,7 @@ class Canvas:
             any_color(rng, darkest) if rng.random() < 0.6 else grey(rng, darkest + 20, 200),
         )
         for _ in range(rng.randrange(3)):
-            detail = cv2.compare(clouds(rng, (24, 24), rng.randint(3, 8)), 140, cv2.CMP_GT)
+            detail = blotches(rng, (24, 24), rng.randint(3, 8), 140)
             self.stamp(detail & outline, area, any_color(rng, darkest))
 
     def bolts(self, places: Sequence[tuple[float, float]], radius: float) -> None:

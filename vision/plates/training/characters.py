@@ -98,7 +98,8 @@ def _labelled_pieces(
     rng: random.Random, shot: Face, network: Network
 ) -> list[tuple[np.ndarray, int]]:
     assert shot.label and shot.label.rows
-    examples, spans = [], shot.spans
+    examples: list[tuple[np.ndarray, int]] = []
+    spans = shot.spans
     for text, part in zip(shot.label.rows, (MAIN_ROW, UPPER_ROW), strict=False):
         frame = jitter(rng, frame_of(shot.layout[part]), 0.01, 0.05)
         row = Pyramid(shot.picture).cut(frame, READER_WINDOW)

@@ -163,8 +163,8 @@ def _one_row(
         canvas.fill((middle - 8, 65, 16, 10), inks[-1])
     else:
         canvas.disc(middle, 70, rng.uniform(4, 6.5), inks[1])
-    cell *= rng.uniform(0.95, 1.05)
-    canvas.row(text, [(left, cell) for left in lefts], 25, 90, font, inks)
+    drawn = cell * rng.uniform(0.95, 1.05)
+    canvas.row(text, [(left, drawn) for left in lefts], 25, 90, font, inks)
     return canvas
 
 

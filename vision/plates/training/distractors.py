@@ -8,7 +8,7 @@ import numpy as np
 from vision.plates.geometry import rectangle
 from vision.plates.training import texts
 from vision.plates.training.atlas import CAP_TOP, LINE_HEIGHT
-from vision.plates.training.canvas import Color, Face, any_color, blend, clouds, flat, grey
+from vision.plates.training.canvas import Color, Face, any_color, blend, blotches, flat, grey
 from vision.plates.training.fonts import Font, atlas_font
 from vision.plates.training.strokes import GLYPH_HEIGHT
 
@@ -104,10 +104,10 @@ def _sign(rng: random.Random) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         side = rng.choice((0, 1))
         _write(ink, rng.choice(lines), 210, 120 + (2 * side - 1) * 1.4 * tall, tall * 0.8)
         board[side, 1] += (2 * side - 1) * 1.4 * tall
-    corners = np.rint(board).astype(int).tolist()
-    cv2.rectangle(alpha, *corners, 255, -1)
+    start, end = np.rint(board).astype(int).tolist()
+    cv2.rectangle(alpha, start, end, 255, -1)
     if rng.random() < 0.5:
-        cv2.rectangle(ink, *corners, 255, rng.randint(2, 8))
+        cv2.rectangle(ink, start, end, 255, rng.randint(2, 8))
     return ink, alpha, _stretch(rng, row)
 
 
@@ -131,8 +131,8 @@ def _overlay(rng: random.Random) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         row = rectangle(110, 92, 310, 148)
     alpha = cv2.dilate(ink, np.ones((rng.choice((1, 1, 5, 7)),) * 2, np.uint8))
     if text in (date, time, camera) and rng.random() < 0.35:
-        corners = np.rint([row[0] - rng.uniform(2, 9), row[2] + rng.uniform(2, 9)]).astype(int)
-        cv2.rectangle(alpha, *corners.tolist(), 255, -1)
+        start, end = np.rint([row[0] - rng.uniform(2, 9), row[2] + rng.uniform(2, 9)]).astype(int)
+        cv2.rectangle(alpha, start.tolist(), end.tolist(), 255, -1)
     return ink, alpha, _stretch(rng, row)
 
 
@@ -150,9 +150,7 @@ def _fence(rng: random.Random) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         cv2.line(ink, (210 - half_width, y), (210 + half_width, y), 255, rng.randint(2, 7))
     if rng.random() < 0.3:
         # Mesh, knitwear or foliage.
-        ink[:] = cv2.compare(
-            clouds(rng, _SHAPE, rng.randint(20, 70)), rng.randint(100, 170), cv2.CMP_GT
-        )
+        ink[:] = blotches(rng, _SHAPE, rng.randint(20, 70), rng.randint(100, 170))
     reach = half_height + rng.randint(2, 20)
     cv2.rectangle(alpha, (200 - half_width, 120 - reach), (220 + half_width, 120 + reach), 255, -1)
     row = rectangle(100, 120 - half_height, 320, 120 + half_height)

@@ -32,11 +32,11 @@ class _Lettering:
 def random_plate(rng: random.Random, style: str) -> Face:
     if style == "eu":
         country = rng.choice((None, None, None, None, "gb", "de"))
-        dies = ("british",) if country == "gb" else ("german", "german", "din", "din", "british")
+        dies = ["british"] if country == "gb" else ["german", "german", "din", "din", "british"]
         return european(rng, texts.registration(rng, "eu", country), plate_font(rng, *dies))
     if style == "br":
         text = texts.registration(rng, "br")
-        dies = ("british", "british", "british", "din") if "-" in text else ("german",)
+        dies = ["british", "british", "british", "din"] if "-" in text else ["german"]
         return brazilian(rng, text, plate_font(rng, *dies))
     return american(rng, texts.registration(rng, "us"), plate_font(rng))
 

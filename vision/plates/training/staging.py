@@ -8,7 +8,16 @@ import cv2
 import numpy as np
 
 from vision.plates.geometry import MAIN_ROW, OUTLINE, frame_of, width_of
-from vision.plates.training.canvas import Face, any_color, blend, clouds, flat, grey
+from vision.plates.training.canvas import (
+    Face,
+    any_color,
+    blend,
+    blotches,
+    clouds,
+    flat,
+    grey,
+    wisps,
+)
 from vision.records import Picture
 
 _NOISE = np.random.default_rng(0).normal(0, 16, (1024, 1024, 3)).clip(-127, 127).astype(np.int8)
@@ -125,12 +134,10 @@ def weather(rng: random.Random, face: Face) -> Face:
     """Dirt, the shadow of the boot lid, glare and dim light on the face alone."""
     picture, shape = face.picture, face.picture.shape[:2]
     if rng.random() < 0.4:
-        dirt = cv2.subtract(clouds(rng, shape, rng.choice((4, 10, 30, 70))), rng.randint(60, 190))
+        dirt = wisps(rng, shape, rng.choice((4, 10, 30, 70)), rng.randint(60, 190))
         picture = blend(picture, flat(shape, grey(rng, 40, 190)), dirt // rng.randint(1, 3))
     if rng.random() < 0.08:
-        flakes = cv2.compare(
-            clouds(rng, shape, rng.randint(30, 90)), rng.randint(175, 215), cv2.CMP_GT
-        )
+        flakes = blotches(rng, shape, rng.randint(30, 90), rng.randint(175, 215))
         picture = blend(picture, flat(shape, cv2.mean(picture, face.alpha)[:3]), flakes)
     if rng.random() < 0.3:
         edge = face.layout[OUTLINE, 0, 1] + rng.uniform(0, 0.7) * np.ptp(face.layout[OUTLINE, :, 1])
@@ -141,7 +148,7 @@ def weather(rng: random.Random, face: Face) -> Face:
         shadow = cv2.blur(shadow, (rng.randint(1, 14),) * 2)
         picture = blend(picture, flat(shape, (0, 0, 8)), shadow)
     if rng.random() < 0.35:
-        glare = cv2.subtract(clouds(rng, shape, rng.randint(2, 5)), rng.randint(60, 160))
+        glare = wisps(rng, shape, rng.randint(2, 5), rng.randint(60, 160))
         picture = blend(picture, flat(shape, rng.choice(((255, 250, 240), (0, 0, 0)))), glare)
     gain = rng.choice((rng.uniform(0.75, 1.1), rng.uniform(0.35, 1.1)))
     veil = rng.choice((0, rng.uniform(0, 70)))
@@ -194,6 +201,6 @@ def _add_noise(rng: random.Random, picture: Picture, sigma: float, colorless: bo
     if max(rows, columns) >= len(_NOISE):
         return picture
     top, left = rng.randrange(len(_NOISE) - rows), rng.randrange(len(_NOISE) - columns)
-    noise = _NOISE[top : top + rows, left : left + columns]
+    noise: np.ndarray = _NOISE[top : top + rows, left : left + columns]
     noise = cv2.merge([noise[..., 0]] * 3) if colorless or rng.random() < 0.5 else noise
     return cv2.addWeighted(picture, 1, noise, sigma / 16, 0, dtype=cv2.CV_8U)
