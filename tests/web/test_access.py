@@ -1,10 +1,18 @@
+import io
+import json
+import os
+import resource
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from itertools import repeat
+from subprocess import PIPE
 
 import httpx
 import pytest
+from PIL import Image
 
 from tests.store.builders import add_event
 from vision.store import search
@@ -65,16 +73,21 @@ def test_a_name_for_a_proxy_needs_a_token_too(serve):
     assert statuses(client, authorization=f"Bearer {server.made_token}", **proxied) == {200}
 
 
+@contextmanager
+def command_serving(store, **options):
+    """Yield the process of the real command, and its address."""
+    command = [sys.executable, "-m", "vision", "serve", "--store", store.folder, "--port", "0"]
+    with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True, **options) as run:
+        try:
+            yield run, httpx.URL(run.stdout.readline().strip())
+        finally:
+            run.kill()
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_the_command_prints_its_address_and_stops_quietly_mid_video(kvision, store, stop):
     add_event(store, 1.7e9, clip_bytes=30_000_000)
-    command = [sys.executable, "-m", "vision", "serve", "--store", store.folder, "--port", "0"]
-    with (
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run,
-        ExitStack() as cleanup,
-    ):
-        cleanup.callback(run.kill)
-        url = httpx.URL(run.stdout.readline().strip())
+    with command_serving(store) as (run, url):
         second = kvision("serve", "--store", store.folder, "--port", url.port)
         with httpx.stream("GET", url.join("api/events/2/clip"), trust_env=False) as paused:
             assert (url.host, paused.status_code) == ("127.0.0.1", 200)
@@ -83,3 +96,26 @@ def test_the_command_prints_its_address_and_stops_quietly_mid_video(kvision, sto
     assert run.returncode in (0, -signal.SIGTERM)
     assert (second.returncode, second.stderr.count("\n")) == (1, 1)
     assert "already in use" in second.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory cap works on Linux only")
+def test_oversized_uploads_are_refused_within_a_cap(store):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (800 * 10**6,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+
+    def refusal(body, **headers):
+        with closing(HTTPConnection(url.host, url.port, timeout=60)) as connection:
+            connection.request("POST", "/api/read", body, headers)
+            answer = connection.getresponse()
+            return answer.status, json.load(answer)["error"]
+
+    huge_picture = io.BytesIO()
+    Image.new("1", (20_000, 20_000)).save(huge_picture, "PNG")  # 1.2 GB as RGB
+    # Each thread of a numeric library reserves memory, so the cap would depend on the cores.
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    with command_serving(store, preexec_fn=cap, env=environment) as (_, url):
+        too_large = (413, "larger than 64 MB, the limit")
+        assert refusal(None, **{"content-length": str(10**11)}) == too_large
+        assert refusal(repeat(bytes(10**6), 1000)) == too_large
+        assert refusal(huge_picture.getvalue()) == (400, "larger than 80 megapixels")

@@ -14,7 +14,7 @@ from tests.store.builders import add_event
 from vision.store import delete_events, plan_deletion, search
 from vision.store.retention import stored_bytes
 from vision.store.writing import Tally
-from vision.web.api import MAX_PHOTO_BYTES, Api
+from vision.web.api import Api
 
 NOON = datetime(2026, 6, 1, 12).timestamp()
 
@@ -172,13 +172,6 @@ def test_a_photo_is_read_upright(client):
     assert "京A88K27" in [plate["text"] for plate in answer["plates"]]
     preview = Image.open(io.BytesIO(base64.b64decode(answer["preview"].split(",")[1])))
     assert preview.size == (answer["width"], answer["height"]) == street.size
-
-
-@pytest.mark.parametrize("announced", [True, False])
-def test_an_upload_past_the_limit_is_refused(client, announced):
-    chunks = [bytes(10**6)] * (MAX_PHOTO_BYTES // 10**6 + 1)
-    answer = client.post("/api/read", content=b"".join(chunks) if announced else iter(chunks))
-    assert (answer.status_code, answer.json()) == (413, {"error": "larger than 64 MB, the limit"})
 
 
 def test_the_docs_list_every_endpoint(store):

@@ -16,7 +16,8 @@ const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".spli
 export const dayOf = (iso) => iso.slice(0, 10);
 export const clockOf = (iso) => iso.slice(11, 19);
 export const secondsBetween = (start, end) => (Date.parse(end) - Date.parse(start)) / 1000;
-export const percent = (share) => `${Math.round(share * 100)}%`;
+// Nearly all is not all, so only a whole share is rounded up to 100%.
+export const percent = (share) => `${Math.min(Math.round(share * 100), share < 1 ? 99 : 100)}%`;
 export const count = (number, noun) =>
   `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 

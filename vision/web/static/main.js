@@ -94,12 +94,7 @@ async function keepFresh() {
 }
 
 function showFilters() {
-  fillSelect(
-    form.elements.camera,
-    "All cameras",
-    cameraNames.map((name) => [name, name]),
-    filters.camera,
-  );
+  showCameraChoices();
   fillSelect(form.elements.kind, "All kinds", Object.entries(KINDS), filters.kind);
   for (const name of ["plate", "since", "until"]) {
     const input = form.elements[name];
@@ -107,6 +102,11 @@ function showFilters() {
   }
   byId("clear").hidden = !Object.values(filters).some(Boolean);
   document.title = filters.plate ? `${filters.plate} · kvision` : "kvision";
+}
+
+function showCameraChoices() {
+  const choices = cameraNames.map((name) => [name, name]);
+  fillSelect(form.elements.camera, "All cameras", choices, filters.camera);
 }
 
 function fillSelect(select, anyLabel, choices, chosen) {
@@ -120,12 +120,7 @@ function showStatus(status) {
   const names = status.cameras.map((camera) => camera.name);
   if (JSON.stringify(names) !== JSON.stringify(cameraNames)) {
     cameraNames = names;
-    fillSelect(
-      form.elements.camera,
-      "All cameras",
-      names.map((name) => [name, name]),
-      filters.camera,
-    );
+    showCameraChoices();
   }
   const states = status.cameras.map((camera) => camera.state);
   const online = states.filter((state) => state === "online").length;

@@ -117,8 +117,8 @@ export class Results {
         "camera",
         "No events yet",
         "Events appear here as they are recorded, from a camera or from files:",
-        html("code", {}, "kvision watch rtsp://CAMERA --store DIR"),
-        html("code", {}, "kvision tag RECORDINGS --store DIR"),
+        html("code", {}, "kvision watch URL --store DIR"),
+        html("code", {}, "kvision tag VIDEOS --store DIR"),
       );
     }
     const advice = this.#filters.plate
