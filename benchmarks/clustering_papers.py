@@ -1,6 +1,6 @@
 """Measure what the papers claim for their methods, and how well each method finds known classes.
 
-    python benchmarks/clustering_papers.py
+    python -m benchmarks.clustering_papers
 
 It takes about half a minute. Times are processor times, so set NUMBA_NUM_THREADS=1.
 """
@@ -11,26 +11,21 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from clustering_data import features, pixels, table
-from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score
-from sklearn.metrics.cluster import contingency_matrix
 
 import clustering
+from benchmarks.clustering_data import features, pixels, table
+from benchmarks.common import print_table
 from clustering.kmeans import kmeans
 from clustering.seeding import SEEDINGS
 from clustering.selection import suggest_n_clusters
+from tests.clustering.samples import accuracy, two_discs
 
 SETS = ("iris", "wine", "glass", "r15", "s1", "s3", "a3", "unbalance", "dim032")
 TRAFFIC = (
     "protocol_type,service,flag,count,srv_count,serror_rate,srv_serror_rate,rerror_rate,"
     "srv_rerror_rate,same_srv_rate,diff_srv_rate,srv_diff_host_rate"
 )
-
-
-def accuracy(truth: np.ndarray, labels: np.ndarray) -> float:
-    counts = contingency_matrix(truth, labels)
-    return counts[linear_sum_assignment(-counts)].sum() / len(truth)
 
 
 def seconds(work: Callable[..., Any], *arguments: Any, **options: Any) -> float:
@@ -45,8 +40,6 @@ def seconds(work: Callable[..., Any], *arguments: Any, **options: Any) -> float:
 def seedings() -> None:
     tables = [table(name, "auto") for name in SETS]
     counts = [len(set(truth)) for _, truth in tables]
-    print(f"Error above the default's, %\n\n| `init` | {' | '.join(SETS)} |")
-    print("|---" * (len(SETS) + 1) + "|")
 
     def errors(init: str, runs: int = 1) -> np.ndarray:
         fits = [
@@ -58,12 +51,12 @@ def seedings() -> None:
         ]
         return np.array([np.mean([fit.inertia_ for fit in row]) for row in fits])
 
-    lowest = errors("auto")
+    lowest, rows = errors("auto"), []
     for init in ("random", "k-means++", *SEEDINGS):
         excess = 100 * (errors(init, 1 if init in SEEDINGS else 20) / lowest - 1)
-        print(f"| `{init}` | {' | '.join(f'{max(value, 0):.0f}' for value in excess)} |")
+        rows.append([f"`{init}`", *(f"{max(value, 0):.0f}" for value in excess)])
+    print_table(["Error above the default's, %", *SETS], rows)
 
-    print(f"\nClusters chosen\n\n| | {' | '.join(SETS)} |\n" + "|---" * (len(SETS) + 1) + "|")
     choosers: dict[str, Callable[[np.ndarray], Any]] = {
         "suggest_n_clusters": suggest_n_clusters,
         "AgglomerativeClustering": lambda X: (
@@ -75,9 +68,8 @@ def seedings() -> None:
             clustering.HierarchicalFuzzyCMeans().fit(X).n_clusters_
         ),
     }
-    print(f"| Classes | {' | '.join(map(str, counts))} |")
-    for name, choose in choosers.items():
-        print(f"| `{name}` | {' | '.join(str(choose(X)) for X, _ in tables)} |")
+    rows = [[f"`{name}`", *(choose(X) for X, _ in tables)] for name, choose in choosers.items()]
+    print_table(["Clusters chosen", *SETS], [["Classes", *counts], *rows])
 
 
 def kmeans_claims() -> Iterator[str]:
@@ -142,12 +134,6 @@ def document_claims() -> Iterator[str]:
     models = clustering.GeneticKMeans(random_state=0), clustering.HierarchicalKMeans()
     chosen = [model.fit(X).n_clusters_ for model in models]
     yield f"news, k chosen: {chosen}; suggested {suggest_n_clusters(found.points)}"
-
-
-def two_discs(seed: int) -> tuple[np.ndarray, np.ndarray]:
-    random, truth = np.random.default_rng(seed), np.arange(200) // 100
-    places = random.random(200) * (1 + 4 * truth) * np.exp(2j * np.pi * random.random(200))
-    return np.column_stack([places.real + 5.5 * truth, places.imag]), truth
 
 
 def fuzzy_claims() -> Iterator[str]:

@@ -1,17 +1,12 @@
 """Time the clustering estimators beside their fastest peers, in one run of about two minutes.
 
-    pip install faiss-cpu bkmeans scikit-fuzzy dbscan
-    python benchmarks/clustering_speed.py
-
-On a busy machine, compare processor time on one thread instead of the wall clock:
-
-    OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 python benchmarks/clustering_speed.py --cpu
+pip install faiss-cpu bkmeans scikit-fuzzy dbscan
+python -m benchmarks.clustering_speed
 """
 
-import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import faiss
@@ -19,25 +14,16 @@ import numpy as np
 import skfuzzy
 import sklearn.cluster
 from bkmeans import BKMeans
-from clustering_data import pixels, table
 from dbscan import DBSCAN as parallel_dbscan
 
 import clustering
+from benchmarks.clustering_data import pixels, table
+from benchmarks.common import print_table
 from clustering.fcm import fuzzy_memberships
 from clustering.kmeans import nearest_centers
+from tests.clustering.samples import LOWEST_ERRORS, blobs
 
-LOWEST_ERRORS = {
-    "s1": 8.917616e12,
-    "s3": 1.688957e13,
-    "a1": 1.214626e10,
-    "a3": 2.893742e10,
-    "unbalance": 2.144921e11,
-    "r15": 108.619,
-    "dim032": 232535.1,
-    "birch1": 9.277277e13,
-}
-ONE_THREAD = "--cpu" in sys.argv
-clock = time.process_time if ONE_THREAD else time.perf_counter
+Row = list[object]
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -45,30 +31,22 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     time.sleep(0.2)  # the last library's threads spin for a while
     times: list[float] = []
     while len(times) < 2 or sum(times) - times[0] < 0.5:
-        start = clock()
+        start = time.perf_counter()
         result = work()
-        times.append(clock() - start)
+        times.append(time.perf_counter() - start)
     return min(times), result
 
 
-def report(work: str, ours: float, peers: dict[str, float], check: str) -> None:
+def row(work: str, ours: float, peers: dict[str, float], check: str) -> Row:
     listed = ", ".join(f"{name} {milliseconds(seconds)}" for name, seconds in peers.items())
-    ratio = min(peers.values()) / ours
-    print(f"| {work} | {milliseconds(ours)} | {listed} | {ratio:.1f} | {check} |", flush=True)
+    return [work, milliseconds(ours), listed, round(min(peers.values()) / ours, 1), check]
 
 
 def milliseconds(seconds: float) -> str:
     return f"{1000 * seconds:,.0f}" if seconds >= 0.1 else f"{1000 * seconds:.3g}"
 
 
-def blobs(n: int, d: int, k: int, spread: float) -> np.ndarray:
-    random = np.random.default_rng(0)
-    return spread * random.normal(size=(k, d))[random.integers(k, size=n)] + random.normal(
-        size=(n, d)
-    )
-
-
-def default_kmeans(name: str) -> float:
+def default_kmeans(name: str) -> Row:
     X, truth = table(name)
     k = len(set(truth))
     worst = max(clustering.KMeans(k, random_state=seed).fit(X).inertia_ for seed in range(20))
@@ -76,11 +54,10 @@ def default_kmeans(name: str) -> float:
     peer, _ = timed(lambda: [BKMeans(k, random_state=seed).fit(X) for seed in range(3)])
     excess = max(0.0, worst / LOWEST_ERRORS[name] - 1)
     check = f"worst of 20 seeds {excess:.3%} above the lowest error"
-    report(f"Default `KMeans`, {name}", ours / 3, {"bkmeans": peer / 3}, check)
-    return peer / ours
+    return row(f"Default `KMeans`, {name}", ours / 3, {"bkmeans": peer / 3}, check)
 
 
-def from_the_same_seeds(name: str, X: np.ndarray, k: int) -> None:
+def from_the_same_seeds(name: str, X: np.ndarray, k: int) -> Row:
     X = X.astype(np.float32)  # all that faiss takes, and scikit-learn's faster type
     seeds = X[np.random.default_rng(0).choice(len(X), k, replace=False)]
     options = {"init": seeds, "n_init": 1, "tol": 0, "max_iter": 1000}
@@ -100,10 +77,10 @@ def from_the_same_seeds(name: str, X: np.ndarray, k: int) -> None:
     }
     peer_error = nearest_centers(X, peer.cluster_centers_)[1].sum(dtype=np.float64)
     check = f"{model.n_iter_} rounds; error {model.inertia_ / peer_error:.4f} of scikit-learn's"
-    report(f"k-means, {name}, k = {k}", ours, peers, check)
+    return row(f"k-means, {name}, k = {k}", ours, peers, check)
 
 
-def fuzzy_cmeans() -> None:
+def fuzzy_cmeans() -> Row:
     X = pixels(1).astype(np.float64)
     seeds = X[np.random.default_rng(0).choice(len(X), 4, replace=False)]
     ours, model = timed(lambda: clustering.FuzzyCMeans(4, init=seeds).fit(X))
@@ -111,26 +88,24 @@ def fuzzy_cmeans() -> None:
     peer, found = timed(lambda: skfuzzy.cmeans(X.T, 4, 2, 0, model.n_iter_, init=start))
     apart = np.abs(found[0] - model.cluster_centers_).max()
     check = f"{model.n_iter_} rounds; centres within {apart:.0e}"
-    report("Fuzzy c-means, 154,401 pixels, c = 4", ours, {"scikit-fuzzy": peer}, check)
+    return row("Fuzzy c-means, 154,401 pixels, c = 4", ours, {"scikit-fuzzy": peer}, check)
 
 
-def dbscan(eps: float, min_samples: int) -> None:
+def dbscan(eps: float, min_samples: int) -> Row:
     X, _ = table("birch1")
     ours, model = timed(lambda: clustering.DBSCAN(eps, min_samples=min_samples).fit(X))
-    jobs = 1 if ONE_THREAD else -1
     seconds, peer = timed(
-        lambda: sklearn.cluster.DBSCAN(eps, min_samples=min_samples, n_jobs=jobs).fit(X)
+        lambda: sklearn.cluster.DBSCAN(eps, min_samples=min_samples, n_jobs=-1).fit(X)
     )
     package, _ = timed(lambda: parallel_dbscan(X, eps=eps, min_samples=min_samples))
     same = "same labels" if np.array_equal(model.labels_, peer.labels_) else "OTHER LABELS"
     check = f"{same}; the dbscan package takes {milliseconds(package)}"
-    if not ONE_THREAD:
-        serial = clustering.DBSCAN(eps, min_samples=min_samples, n_partitions=1)
-        check += f"; {ours / timed(lambda: serial.fit(X))[0]:.0%} of the time in one part"
-    report(f"DBSCAN, birch1, eps = {eps:,}", ours, {"scikit-learn": seconds}, check)
+    serial = clustering.DBSCAN(eps, min_samples=min_samples, n_partitions=1)
+    check += f"; {ours / timed(lambda: serial.fit(X))[0]:.0%} of the time in one part"
+    return row(f"DBSCAN, birch1, eps = {eps:,}", ours, {"scikit-learn": seconds}, check)
 
 
-def affinity_propagation() -> None:
+def affinity_propagation() -> Row:
     X, _ = table("s1")
     X = X[np.random.default_rng(0).choice(len(X), 2000, replace=False)]
     ours, model = timed(lambda: clustering.AffinityPropagation().fit(X))
@@ -139,23 +114,36 @@ def affinity_propagation() -> None:
     same = np.array_equal(model.cluster_centers_indices_, peer.cluster_centers_indices_)
     check = "converged" if model.converged_ else "NOT CONVERGED"
     check += "; same exemplars" if same else "; other exemplars"
-    report("Affinity propagation, 2,000 rows of s1", ours, {"scikit-learn": seconds}, check)
+    return row("Affinity propagation, 2,000 rows of s1", ours, {"scikit-learn": seconds}, check)
+
+
+def usual_work() -> Iterator[Row]:
+    defaults = [default_kmeans(name) for name in LOWEST_ERRORS]
+    yield from defaults
+    mean = np.exp(np.log([ratio for *_, ratio, _ in defaults]).mean())
+    yield ["Default `KMeans`, geometric mean", "", "", f"{mean:.1f}", ""]
+    yield from_the_same_seeds("birch1, 100,000 x 2", table("birch1")[0], 100)
+    yield from_the_same_seeds("750,000 RGB pixels", pixels(5)[:750_000], 16)
+    yield from_the_same_seeds("100,000 x 32 in blobs", blobs(100_000, 32, 64, spread=1)[0], 64)
+    yield from_the_same_seeds("20,000 x 512 in blobs", blobs(20_000, 512, 50, spread=0.2)[0], 50)
+    yield from_the_same_seeds("iris, 150 x 4", table("iris")[0], 3)
+    yield fuzzy_cmeans()
+    yield dbscan(3000, 5)
+    yield dbscan(8000, 40)
+    yield affinity_propagation()
+
+
+def hard_work() -> Iterator[Row]:
+    """Noise has no clusters, so trees and bounds can skip the least."""
+    random = np.random.default_rng(0)
+    for n, d, k in ((100_000, 2, 100), (100_000, 32, 64), (20_000, 512, 50)):
+        yield from_the_same_seeds(f"{n:,} x {d} of noise", random.normal(size=(n, d)), k)
 
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    print("| Work | Ours, ms | Peers, ms | Times as fast | Check |\n|---|---|---|---|---|")
-    ratios = [default_kmeans(name) for name in LOWEST_ERRORS]
-    print(f"| Default `KMeans`, geometric mean | | | {np.exp(np.log(ratios).mean()):.1f} | |")
-    from_the_same_seeds("birch1, 100,000 x 2", table("birch1")[0], 100)
-    from_the_same_seeds("750,000 RGB pixels", pixels(5)[:750_000], 16)
-    from_the_same_seeds("100,000 x 32 in blobs", blobs(100_000, 32, 64, 1), 64)
-    from_the_same_seeds("20,000 x 512 in blobs", blobs(20_000, 512, 50, 0.2), 50)
-    from_the_same_seeds("iris, 150 x 4", table("iris")[0], 3)
-    fuzzy_cmeans()
-    dbscan(3000, 5)
-    dbscan(8000, 40)
-    affinity_propagation()
+    header = ["Work", "Ours, ms", "Peers, ms", "Times as fast", "Check"]
+    print_table(header, [*usual_work(), *hard_work()])
 
 
 if __name__ == "__main__":

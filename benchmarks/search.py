@@ -1,22 +1,18 @@
 """Time searches and the review page on a store of a million events.
 
-    python benchmarks/search.py [--events N] [--store DIR] [--cpu-time]
+    python -m benchmarks.search [--events N] [--store DIR]
 
 The store is generated once, in about two minutes, and kept for the next run. Every search is
 checked against, and timed beside, a plain scan of the plates in SQL.
 """
 
 import argparse
-import os
 import random
-import resource
 import shutil
 import statistics
 import string
-import subprocess
-import sys
 import tempfile
-import time
+import timeit
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -26,13 +22,13 @@ from typing import Any
 
 import httpx
 from PIL import Image
+from playwright.sync_api import Page, sync_playwright
 
 import vision
+from benchmarks.common import KVISION, measure, print_table
 from vision.store.index import Index
 from vision.store.selection import Filters
 from vision.web import Server
-
-Clock = Callable[[], float]
 
 LAST_DAY = date(2027, 1, 3)
 CAMERAS = ("gate", "exit", "yard", "dock", "north", "south", "lobby", "roof")
@@ -129,19 +125,8 @@ def scan(store: Path, typed: dict[str, Any]) -> list[int]:
     return [event_id for (event_id,) in rows]
 
 
-def cpu_time() -> float:
-    """Of this process, which holds the server too, and of the commands that it has run."""
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
-
-
-def median_ms(clock: Clock, action: Callable[[], object], runs: int = RUNS) -> float:
-    def once() -> float:
-        start = clock()
-        action()
-        return 1000 * (clock() - start)
-
-    return statistics.median(once() for _ in range(runs))
+def median_ms(action: Callable[[], object], runs: int = RUNS) -> int:
+    return round(1000 * statistics.median(timeit.repeat(action, number=1, repeat=runs)))
 
 
 def fetch(client: httpx.Client, paths: list[str], query: dict[str, Any]) -> None:
@@ -149,77 +134,60 @@ def fetch(client: httpx.Client, paths: list[str], query: dict[str, Any]) -> None
         client.get(path, params=query).raise_for_status()
 
 
-def time_searches(clock: Clock, store: Path, client: httpx.Client) -> None:
-    print("| Search | Events | Library, ms | API, ms | Command, ms | Plain scan, ms |")
-    print("|---|--:|--:|--:|--:|--:|")
-    for name, typed in SEARCHES.items():
-        found = vision.search(store, limit=PAGE, **typed)
-        assert {event.id for event in found} == set(scan(store, typed)), name
-        options = [f"--{key}={value}" for key, value in typed.items()]
-        command = [sys.executable, "-m", "vision", "search", f"--store={store}", *options]
-        figures = (
-            median_ms(clock, partial(vision.search, store, limit=PAGE, **typed)),
-            median_ms(clock, partial(fetch, client, ["api/events"], typed)),
-            median_ms(clock, partial(subprocess.run, command, capture_output=True, check=True), 3),
-            median_ms(clock, partial(scan, store, typed), 3),
-        )
-        label = f"{name}: `{typed['plate']}`" if "plate" in typed else name
-        print(f"| {label} | {len(found)} |", " | ".join(f"{ms:.0f}" for ms in figures), "|")
+def time_search(store: Path, client: httpx.Client, name: str) -> list[object]:
+    typed = SEARCHES[name]
+    found = vision.search(store, limit=PAGE, **typed)
+    assert {event.id for event in found} == set(scan(store, typed)), name
+    options = [f"--{key}={value}" for key, value in typed.items()]
+    return [
+        f"{name}: `{typed['plate']}`" if "plate" in typed else name,
+        len(found),
+        median_ms(partial(vision.search, store, limit=PAGE, **typed)),
+        median_ms(partial(fetch, client, ["api/events"], typed)),
+        round(1000 * measure(*KVISION, "search", "--store", store, *options, cores=2).wall_s),
+        median_ms(partial(scan, store, typed), 3),
+    ]
 
 
-def time_first_views(clock: Clock, client: httpx.Client) -> None:
-    print("| First view | Server, ms | Wall time in Chromium, ms |\n|---|--:|--:|")
-    answers = ["", "api/events", "api/timeline", "api/status"]
-    for name, paths, query in (
-        ("no filter", answers, {}),
-        (f"`{REGULAR}`", answers, {"plate": REGULAR}),
-        ("`58`", answers, {"plate": "58"}),
-        ("for comparison, the sign-in form", ["static/locked.html"], {}),
-    ):
-        server_ms = median_ms(clock, partial(fetch, client, paths, query))
-        browser_ms = time_browser(str(client.build_request("GET", paths[0], params=query).url))
-        in_browser = "no Chromium" if browser_ms is None else f"{browser_ms:.0f}"
-        print(f"| {name} | {server_ms:.0f} | {in_browser} |")
-
-
-def time_browser(url: str) -> float | None:
-    """From the start of the navigation until the cards and the timeline are in the page."""
-    if not (chromium := shutil.which("chromium")):
-        return None
-    from playwright.sync_api import sync_playwright
+def time_first_view(client: httpx.Client, page: Page, plate: str) -> list[object]:
+    """In the browser, from the navigation's start until cards and timeline are in the page."""
+    query = {"plate": plate}
 
     def load() -> float:
-        page.goto(url, wait_until="networkidle")
-        return page.evaluate(
-            """document.getElementById("results")
-                ? performance.getEntriesByName("first-view")[0].startTime
-                : performance.getEntriesByType("navigation")[0].loadEventStart"""
-        )
+        page.goto(str(client.base_url.copy_with(params=query)), wait_until="networkidle")
+        return page.evaluate("performance.getEntriesByName('first-view')[0].startTime")
 
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        return statistics.median(load() for _ in range(RUNS))
+    return [
+        f"`{plate}`" if plate else "no filter",
+        median_ms(partial(fetch, client, ["", "api/events", "api/timeline", "api/status"], query)),
+        round(statistics.median(load() for _ in range(RUNS))),
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=1_000_000)
     parser.add_argument("--store", type=Path, help="where to keep the generated store")
-    parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
     arguments = parser.parse_args()
-    store = arguments.store or Path(tempfile.gettempdir(), f"kvision-search-{arguments.events}")
-    if not store.exists():
+    usual = Path(tempfile.gettempdir(), f"kvision-search-{arguments.events}")
+    if not (store := (arguments.store or usual).resolve()).exists():
         unfinished = Path(tempfile.mkdtemp(dir=store.parent))
         build_store(unfinished, arguments.events)
         unfinished.rename(store)
     size_mb = (store / "index.sqlite").stat().st_size / 1e6
-    print(f"{arguments.events:,} events, index of {size_mb:.0f} MB, {os.cpu_count()} cores\n")
-    clock = cpu_time if arguments.cpu_time else time.perf_counter
+    print(f"{arguments.events:,} events, index of {size_mb:.0f} MB\n")
     with Server(store) as server, httpx.Client(base_url=server.url, trust_env=False) as client:
         server.start()
-        time_searches(clock, store, client)
-        print()
-        time_first_views(clock, client)
+        print_table(
+            ["Search", "Events", "Library, ms", "API, ms", "Command, ms", "Plain scan, ms"],
+            [time_search(store, client, name) for name in SEARCHES],
+        )
+        with sync_playwright() as driver:
+            page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            print_table(
+                ["First view", "Server, ms", "In Chromium, ms"],
+                [time_first_view(client, page, plate) for plate in ("", REGULAR, "58")],
+            )
 
 
 if __name__ == "__main__":

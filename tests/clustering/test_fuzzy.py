@@ -15,7 +15,7 @@ from clustering import (
     ReducedFuzzyCMeans,
 )
 from clustering.fcm import fuzzy_cmeans, fuzzy_memberships
-from tests.clustering.samples import accuracy, blobs, cells, three_blobs
+from tests.clustering.samples import accuracy, blobs, cells, three_blobs, two_discs
 
 
 def textbook_memberships(X, centers, m):
@@ -88,11 +88,8 @@ def test_published_accuracy_and_the_gain_from_densities(load, plain):
 
 
 def test_densities_part_a_tight_disc_from_a_wide_one():
-    random, truth = np.random.default_rng(0), np.arange(200) // 100
     scores = []
-    for _ in range(20):
-        places = random.random(200) * (1 + 4 * truth) * np.exp(2j * np.pi * random.random(200))
-        X = np.column_stack([places.real + 5.5 * truth, places.imag])
+    for X, truth in map(two_discs, range(20)):
         plain, dense = (
             kind(2, random_state=0).fit(X) for kind in (FuzzyCMeans, DensityFuzzyCMeans)
         )

@@ -18,19 +18,9 @@ from clustering.arrays import distinct_rows
 from clustering.kdtree import prune
 from clustering.kmeans import kmeans, nearest_centers
 from clustering.weights import gain_ratio_weights
-from tests.clustering.samples import accuracy, blobs, table
+from tests.clustering.samples import LOWEST_ERRORS, accuracy, blobs, table
 
 ALGORITHMS = ["lloyd", "bounds", "kdtree"]
-LOWEST_ERRORS = {
-    "s1": 8.917616e12,
-    "s3": 1.688957e13,
-    "a1": 1.214626e10,
-    "a3": 2.893742e10,
-    "unbalance": 2.144921e11,
-    "r15": 108.619,
-    "dim032": 232535.1,
-    "birch1": 9.277277e13,
-}
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
