@@ -67,6 +67,23 @@ def test_in_doubt_everything_is_decoded(tmp_path, decoded, doubt):
     assert len(decoded) == 20 * 15
 
 
+def test_a_long_event_in_hd_is_decoded_roughly_unless_plates_are_read(tmp_path, monkeypatch):
+    set_rough, choices = Sampler.set_rough, []
+
+    def noting(self, rough):
+        choices.append(rough)
+        set_rough(self, rough)
+
+    monkeypatch.setattr(Sampler, "set_rough", noting)
+    scene = walks((2.5, 10.5), size=(1280, 720))
+    path = write_video(tmp_path / "a.mp4", scene, 18, **CAMERA | {"fps": 5})
+    assert spans(path) == [("motion", (2.6, 10.4))]
+    assert sum(choices) == 2  # the groups from 8 and 10 s
+    choices.clear()
+    assert len(tag_video(path).events) == 1
+    assert not any(choices)
+
+
 @pytest.mark.parametrize(
     "name", ["room_tamper", "room_lights", "possum_night", "pedestrians_dusk", "yard_walkers"]
 )

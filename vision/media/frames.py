@@ -125,6 +125,7 @@ class Sampler:
         self._times_due: deque[float] = deque(maxlen=_MAX_HELD_PACKETS)
         self._sampled_slot = -1
         self._damaged = False
+        self._rough = False
 
     def feed(self, packet: Packet) -> list[Frame]:
         assert isinstance(packet.track, VideoTrack)
@@ -134,6 +135,7 @@ class Sampler:
             if packet.track != self._track:
                 frames = self.drain()
                 self._track, self._decoder = packet.track, packet.track.decoder(self._threads)
+                self._decoder.options = {"skip_loop_filter": "nokey"} if self._rough else {}
                 self._intra_only = self._decoder.codec.intra_only
             elif packet.independent:
                 self._held.clear()
@@ -158,6 +160,14 @@ class Sampler:
         self._decoder.flush_buffers()
         self._times_due.clear()
         return frames
+
+    def set_rough(self, rough: bool) -> None:
+        """Leave out the deblocking filter, or not. A change must follow `drain`.
+
+        That saves a third of the time, but smears what moves a little until the next keyframe.
+        """
+        if rough != self._rough:
+            self._rough, self._track, self._decoder = rough, None, None
 
     def _slot(self, time_s: float) -> int:
         return math.floor((time_s + _STAMP_SLACK_S) / self._interval_s)

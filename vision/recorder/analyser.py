@@ -33,6 +33,7 @@ _THIN_LAG_S = 0.4
 _KEYFRAME_LAG_S = 2.0
 _MAX_UNANALYSED_S = 2.0
 _ESTABLISHED_S = 4.0
+_ROUGH_PIXELS = 1280 * 720  # from here on, the small picture averages block edges away
 
 
 def check_settings(settings: Settings) -> None:
@@ -74,7 +75,9 @@ class Analyser:
         self._thumbnail = Scaler(_thumbnail_size) if thumbnails else None
         self._source: Sampler | QuietSkipper = self.sampler
         if skip_quiet:
-            self._source = QuietSkipper(self.sampler, self._small, self._is_quiet_since)
+            self._source = QuietSkipper(
+                self.sampler, self._small, self._is_quiet_since, self._rough_will_do
+            )
         self._scout = None
         if settings.plates:
             self._scout = PlateScout(settings, self._watched, parking or Parking())
@@ -127,9 +130,11 @@ class Analyser:
             yield from self._end(self.detector.finish(), everything=True)
             self.detector, self._observed = self._new_detector(), None
         self.latest = frame
-        if previous and (last := self._unchanged_observation(previous, frame)):
-            yield from self._note(self._scout.update(frame, last) if self._scout else [])
-            return
+        if previous and previous.track == frame.track and (busy := self._established()):
+            time_s, last = busy
+            if frame.time - time_s < 1.5 * SAMPLE_INTERVAL_S:  # so every other sample is analysed
+                yield from self._note(self._scout.update(frame, last) if self._scout else [])
+                return
         observation = self.detector.update(frame.time, self._small(frame))
         self._observed = (frame.time, observation)
         self._quiet_from = min(self._quiet_from, frame.time) if observation.quiet else math.inf
@@ -146,19 +151,22 @@ class Analyser:
             if observation.quiet or overdue:
                 yield from self._end((), everything=True)
 
-    def _unchanged_observation(self, previous: Frame, frame: Frame) -> Observation | None:
-        """Return the last observation if it can stand for this frame too.
+    def _established(self) -> tuple[float, Observation] | None:
+        """The last observation and its time, if it shows that a long event plainly goes on.
 
-        While a long event plainly goes on, its footage is kept whatever one sample shows.
+        The footage is then kept whatever one sample shows, so less care is needed.
         """
-        if self._observed is None or frame.track != previous.track:
+        if self._observed is None:
             return None
         time_s, observation = self._observed
         event = observation.current
         goes_on = event and event.kind == "motion" and event.end == time_s and observation.moving
-        if event and goes_on and time_s - event.start >= _ESTABLISHED_S:
-            return observation if frame.time - time_s < 1.5 * SAMPLE_INTERVAL_S else None
-        return None
+        is_long = event and time_s - event.start >= _ESTABLISHED_S
+        return self._observed if goes_on and is_long else None
+
+    def _rough_will_do(self) -> bool:
+        is_large = self.latest and math.prod(self.latest.size) >= _ROUGH_PIXELS
+        return bool(is_large and not self._scout and self._established())
 
     def _split_time(self, previous: Frame, frame: Frame) -> float | None:
         event = self._ledger.open

@@ -3,6 +3,7 @@
 Only recordings are read this way: what is missed on a live camera is lost for good.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ _MIN_GROUP_PACKETS = 5
 _TINY_SHARE = 0.04
 # Below this share, they say little but "unchanged", and the keyframes are nearly all the cost.
 _EMPTY_SHARE = 0.002
-_EMPTY_GROUPS_PER_CHECK = 3
+_EMPTY_GROUPS_PER_CHECK = 5
 _KEYFRAME_SIZE_TOLERANCE = 0.01
 # Sizes are compared in parts of a group, so that a short event is not diluted by the rest.
 _PARTS = 4
@@ -34,12 +35,16 @@ _MAX_SKIPPED_IN_A_ROW = 30
 
 @dataclass(frozen=True, slots=True)
 class _Group:
-    """A keyframe and the tiny packets after it, on which no other group depends."""
+    """A keyframe and the packets of the 2 s or so after it, on which no other group depends."""
 
     packets: list[Packet]
     following: Packet
     sizes: np.ndarray
     """The mean size of the packets in each part."""
+
+    @property
+    def is_tiny(self) -> bool:
+        return self.sizes.mean() <= _TINY_SHARE * len(self.packets[0].data)
 
     @property
     def is_empty(self) -> bool:
@@ -55,8 +60,9 @@ class QuietSkipper:
     in a group that was decoded and found quiet, and the keyframes at its ends agree. Between groups
     that are all but empty, it is enough for a keyframe to agree in size.
 
-    `quiet_since(time)` tells whether every frame handed out since that time was quiet, so the
-    caller must look at each frame before it asks for the next.
+    `quiet_since(time)` tells whether every frame handed out since that time was quiet, and
+    `rough_will_do()` whether the next group may be decoded roughly. So the caller must look
+    at each frame before it asks for the next.
     """
 
     def __init__(
@@ -64,15 +70,17 @@ class QuietSkipper:
         sampler: Sampler,
         small: Callable[[Frame], Picture],
         quiet_since: Callable[[float], bool],
+        rough_will_do: Callable[[], bool],
     ) -> None:
         self._sampler = sampler
         self._small = small
         self._quiet_since = quiet_since
+        self._rough_will_do = rough_will_do
         self._decode_keyframe = KeyframeDecoder()
         self._packets: list[Packet] = []
         self._unchecked: list[_Group] = []
         self._keyframes: deque[tuple[Packet, Frame, np.ndarray]] = deque(
-            maxlen=_EMPTY_GROUPS_PER_CHECK + 1
+            maxlen=_EMPTY_GROUPS_PER_CHECK
         )
         self._quiet_sizes: deque[np.ndarray] = deque(maxlen=_REMEMBERED_GROUPS)
         self._quiet_changes: deque[np.ndarray] = deque(maxlen=_REMEMBERED_GROUPS)
@@ -86,7 +94,7 @@ class QuietSkipper:
         self._packets = [packet] if packet.keyframe else []
         if not packet.keyframe:
             yield from self._pass_on([*packets, packet])
-        elif (group := _tiny_group(packets, packet)) is None:
+        elif (group := _closed_group(packets, packet)) is None:
             yield from self._pass_on(packets)
         elif len(self._unchecked) < self._may_skip and self._looks_quiet(group):
             if not group.is_empty:
@@ -106,25 +114,29 @@ class QuietSkipper:
     def _pass_on(self, packets: list[Packet]) -> Iterator[Frame]:
         yield from self._check()
         self._may_skip = 0  # the decoder now holds frames that nobody has looked at
+        self._sampler.set_rough(False)
         for packet in packets:
             yield from self._sampler.feed(packet)
 
     def _looks_quiet(self, group: _Group) -> bool:
         quiet = np.array(self._quiet_sizes)
         alike = np.abs(group.sizes - quiet) <= _SIZE_TOLERANCE * np.sqrt(quiet)
-        return bool(alike.all(axis=1).any())
+        return group.is_tiny and bool(alike.all(axis=1).any())
 
     def _check(self) -> Iterator[Frame]:
-        """Skip the groups that look quiet, together or one by one, and decode those that differ."""
         groups, self._unchecked = self._unchecked, []
-        if len(groups) > 1 and (frame := self._skip(groups)):
+        if groups:
+            yield from self._settle(groups)
+
+    def _settle(self, groups: list[_Group]) -> Iterator[Frame]:
+        """Skip groups that look quiet, together or by halves, and decode those that differ."""
+        if frame := self._skip(groups):
             yield frame
-            return
-        for group in groups:
-            if frame := self._skip([group]):
-                yield frame
-            else:
-                yield from self._study(group)
+        elif half := len(groups) // 2:
+            yield from self._settle(groups[:half])
+            yield from self._settle(groups[half:])
+        else:
+            yield from self._study(groups[0])
 
     def _skip(self, groups: list[_Group]) -> Frame | None:
         """Return the first keyframe, if it can stand for all the groups."""
@@ -143,17 +155,26 @@ class QuietSkipper:
 
     def _study(self, group: _Group) -> Iterator[Frame]:
         """Decode a group, and remember it if it proves quiet."""
-        for packet in group.packets:
-            yield from self._sampler.feed(packet)
-        # Emptying the decoder makes the next decision the same for any number of threads.
-        yield from self._sampler.drain()
         first = group.packets[0]
-        if self._quiet_since(first.time) and (ends := self._compare(first, group.following)):
+        for frame in self._decode(group):
+            if group.is_tiny and math.isclose(frame.time, first.time, abs_tol=1e-4):
+                self._remember(first, frame)
+            yield frame
+        is_quiet = group.is_tiny and self._quiet_since(first.time)
+        if is_quiet and (ends := self._compare(first, group.following)):
             if self._quiet_changes and self._quiet_changes[0].shape != ends[1].shape:
                 self._quiet_changes.clear()
             self._quiet_sizes.append(group.sizes)
             self._quiet_changes.append(ends[1])
         self._may_skip = _MAX_SKIPPED_IN_A_ROW if self._quiet_sizes else 0
+
+    def _decode(self, group: _Group) -> Iterator[Frame]:
+        # Emptying the decoder makes each decision the same for any number of threads.
+        yield from self._sampler.drain()
+        self._sampler.set_rough(self._rough_will_do())
+        for packet in group.packets:
+            yield from self._sampler.feed(packet)
+        yield from self._sampler.drain()
 
     def _compare(self, first: Packet, later: Packet) -> tuple[Frame, np.ndarray] | None:
         """Return the first keyframe, and by how much each cell differs in the later one."""
@@ -167,25 +188,25 @@ class QuietSkipper:
         for known, frame, grey in self._keyframes:
             if known is packet:
                 return frame, grey
-        if (decoded := self._decode_keyframe(packet)) is None:
-            return None
-        grey = cv2.cvtColor(self._small(decoded), cv2.COLOR_RGB2GRAY)
-        self._keyframes.append((packet, decoded, grey))
-        return decoded, grey
+        decoded = self._decode_keyframe(packet)
+        return decoded and self._remember(packet, decoded)
+
+    def _remember(self, keyframe: Packet, frame: Frame) -> tuple[Frame, np.ndarray]:
+        grey = cv2.cvtColor(self._small(frame), cv2.COLOR_RGB2GRAY)
+        self._keyframes.append((keyframe, frame, grey))
+        return frame, grey
 
 
-def _tiny_group(packets: list[Packet], following: Packet) -> _Group | None:
+def _closed_group(packets: list[Packet], following: Packet) -> _Group | None:
     if len(packets) < _MIN_GROUP_PACKETS:
         return None
     keyframe, *rest = packets
-    sizes = np.array([len(packet.data) for packet in rest])
     if (
         keyframe.independent
         and following.independent
         and keyframe.track == following.track
         and following.time - keyframe.time <= _MAX_GROUP_S
-        and sizes.mean() <= _TINY_SHARE * len(keyframe.data)
     ):
-        parts = np.array_split(sizes, _PARTS)
+        parts = np.array_split([len(packet.data) for packet in rest], _PARTS)
         return _Group(packets, following, np.array([part.mean() for part in parts]))
     return None
