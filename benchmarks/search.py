@@ -129,9 +129,8 @@ def median_ms(action: Callable[[], object], runs: int = RUNS) -> int:
     return round(1000 * statistics.median(timeit.repeat(action, number=1, repeat=runs)))
 
 
-def fetch(client: httpx.Client, paths: list[str], query: dict[str, Any]) -> None:
-    for path in paths:
-        client.get(path, params=query).raise_for_status()
+def fetch(client: httpx.Client, path: str, query: dict[str, Any]) -> None:
+    client.get(path, params=query).raise_for_status()
 
 
 def time_search(store: Path, client: httpx.Client, name: str) -> list[object]:
@@ -143,7 +142,7 @@ def time_search(store: Path, client: httpx.Client, name: str) -> list[object]:
         f"{name}: `{typed['plate']}`" if "plate" in typed else name,
         len(found),
         median_ms(partial(vision.search, store, limit=PAGE, **typed)),
-        median_ms(partial(fetch, client, ["api/events"], typed)),
+        median_ms(partial(fetch, client, "api/events", typed)),
         round(1000 * measure(*KVISION, "search", "--store", store, *options, cores=2).wall_s),
         median_ms(partial(scan, store, typed), 3),
     ]
@@ -159,7 +158,7 @@ def time_first_view(client: httpx.Client, page: Page, plate: str) -> list[object
 
     return [
         f"`{plate}`" if plate else "no filter",
-        median_ms(partial(fetch, client, ["", "api/events", "api/timeline", "api/status"], query)),
+        median_ms(partial(fetch, client, "", query)),
         round(statistics.median(load() for _ in range(RUNS))),
     ]
 

@@ -15,6 +15,7 @@ from vision.store import delete_events, plan_deletion, search
 from vision.store.retention import stored_bytes
 from vision.store.writing import Tally
 from vision.web.api import Api
+from vision.web.pages import static_address
 
 NOON = datetime(2026, 6, 1, 12).timestamp()
 
@@ -79,7 +80,7 @@ def test_nothing_but_the_stores_own_media_is_served(store, client, tmp_path, nam
     for path in ("/api/events/1/clip", "/api/events/1/thumbnail", "/api/plates/1/crop"):
         assert client.get(path).status_code == 404
     assert client.post("/api/events/1/h264").status_code == 404
-    assert client.get("/static/%2e%2e/api.py").status_code == 404
+    assert client.get(f"{static_address()}/%2e%2e/api.py").status_code == 404
 
 
 def test_wrong_requests_get_a_reason(store, client):

@@ -167,11 +167,14 @@ def test_the_timeline_opens_events_picks_periods_and_changes_days(store, videos,
 def test_an_empty_store_fills_while_the_page_is_open_and_names_stay_text(store, visit):
     page = visit(viewport={"width": 360, "height": 740})
     expect(page.locator("#results")).to_contain_text("No events yet")
-    name = "<img src=x onerror=alert(1)>" * 3
+    name = "<img src=x onerror=alert(1)></script><!--" * 2
     add_event(store, time.time(), camera=name, plates=["AB12CDE", "京A12345"], final=False)
     store.report_camera(name, "online", Tally(seen_s=100, kept_s=5))
     expect(page.locator(".card")).to_contain_text("Ongoing")
     expect(page.locator(".camera")).to_contain_text(re.compile(r"<img.*Online.*95% dropped"))
+    page.route("**/api/status*", lambda route: route.abort())
+    page.reload()  # now the name comes inside the page itself
+    expect(page.locator(".camera b")).to_have_text(name)
     assert not page.locator("img[src=x]").count()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 

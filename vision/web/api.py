@@ -1,5 +1,6 @@
 """The JSON API. docs/review-page.md is its contract."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -60,6 +61,14 @@ class Api:
             Route("/plates/{id}/crop", self.crop),
             Route("/read", self.read, methods=["POST"]),
         ]
+
+    def first_answers(self, request: Request) -> bytes:
+        """What the page would ask for first, as JSON. It asks itself, and explains, what fails."""
+        answers = {}
+        with suppress(KvisionError):
+            for endpoint in (self.status, self.events, self.timeline):
+                answers[endpoint.__name__] = msgspec.Raw(endpoint(request).body)
+        return msgspec.json.encode(answers)
 
     def status(self, request: Request) -> Response:
         status = asdict(store_status(self._index)) | {

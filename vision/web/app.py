@@ -8,7 +8,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, Response
+from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
@@ -16,7 +16,8 @@ from vision.store.index import Index, StoreError
 from vision.store.matching import QueryError
 from vision.web.api import Api
 from vision.web.conversions import Conversions
-from vision.web.guard import STATIC, Access, Guard, error_response
+from vision.web.guard import Access, Guard, error_response
+from vision.web.pages import STATIC, html_page, static_address
 
 _STATUS_OF = {QueryError: 400, ClientDisconnect: 400, StoreError: 503}
 
@@ -26,6 +27,10 @@ def create_app(index: Index, access: Access, *, region: str = "auto") -> Starlet
     # Windows' registry may call scripts plain text, and browsers then refuse to run them.
     mimetypes.add_type("text/javascript", ".js")
     conversions = Conversions(index)
+    api = Api(index, conversions, region)
+
+    def page(request: Request) -> Response:
+        return html_page("index.html", answers=api.first_answers(request))
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -34,18 +39,14 @@ def create_app(index: Index, access: Access, *, region: str = "auto") -> Starlet
 
     return Starlette(
         routes=[
-            Route("/", _page),
-            Mount("/api", routes=Api(index, conversions, region).routes()),
-            Mount("/static", StaticFiles(directory=STATIC)),
+            Route("/", page),
+            Mount("/api", routes=api.routes()),
+            Mount(static_address(), StaticFiles(directory=STATIC)),
         ],
         middleware=[Middleware(Guard, access)],
         exception_handlers=dict.fromkeys((HTTPException, *_STATUS_OF), _explain),
         lifespan=lifespan,
     )
-
-
-async def _page(request: Request) -> Response:
-    return FileResponse(STATIC / "index.html")
 
 
 async def _explain(request: Request, error: Exception) -> Response:

@@ -5,17 +5,17 @@ import hmac
 import ipaddress
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-STATIC = Path(__file__).with_name("static")
+from vision.web.pages import html_page
 
 _COOKIE_LIFE_S = 30 * 86_400
+_FOR_GOOD = "max-age=31536000, immutable"
 _HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'",
@@ -71,7 +71,7 @@ class Guard:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 # What is deleted from the store must not live on in a browser's cache.
-                caching = {"cache-control": "no-cache" if is_public else "no-store"}
+                caching = {"cache-control": _FOR_GOOD if is_public else "no-store"}
                 MutableHeaders(scope=message).update(_HEADERS | caching)
             await send(message)
 
@@ -118,7 +118,7 @@ def _require_token(request: Request, token: str) -> Response | None:
     if hmac.compare_digest(offered.encode(), proof.encode()):
         return None
     if is_page:
-        refusal: Response = FileResponse(STATIC / "locked.html", 401)
+        refusal: Response = html_page("locked.html", status=401)
     else:
         refusal = error_response(401, "this server needs its token: Authorization: Bearer TOKEN")
     refusal.headers["www-authenticate"] = "Bearer"

@@ -65,7 +65,8 @@ function followAddress() {
 async function load() {
   const thisLoad = ++latestLoad;
   const query = filters;
-  const ask = (path) => request(path, { query }).catch((error) => error);
+  const known = thisLoad === 1 ? JSON.parse(byId("first-answers").textContent) : {};
+  const ask = (path) => known[path] ?? request(path, { query }).catch((error) => error);
   const before = shown;
   const askedDay = before?.query !== query && ask("timeline");
   const [status, page] = await Promise.all([ask("status"), ask("events")]);
