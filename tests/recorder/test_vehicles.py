@@ -161,3 +161,4 @@ def test_one_configuration_gives_one_answer_and_watch_gives_it_early(kvision, tm
         assert found["text"] == A
         assert found["known"] == {"plate": "A812 CDE", "label": "the van", "distance": 1}
     assert plate["clip"] == end["clip"]
+    assert start["start"] <= plate["plate"]["start"] < end["end"]

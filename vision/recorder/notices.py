@@ -56,6 +56,10 @@ class Notice:
 
     def record(self, known: Watchlist) -> dict[str, Any]:
         event = self.event
+
+        def timed(vehicle: Vehicle) -> dict[str, Any]:
+            return vehicle_record(vehicle, known) | {"start": iso_time(self.origin + vehicle.start)}
+
         return {
             "id": self.event_id,
             "camera": self.camera,
@@ -64,8 +68,8 @@ class Notice:
             "start": iso_time(self.origin + event.start),
             "end": iso_time(self.origin + event.end) if self.state == "end" else None,
             "confidence": round(event.confidence, 3),
-            "plate": vehicle_record(self.vehicle, known) if self.vehicle else None,
-            "plates": [vehicle_record(vehicle, known) for vehicle in event.plates],
+            "plate": timed(self.vehicle) if self.vehicle else None,
+            "plates": [timed(vehicle) for vehicle in event.plates],
             "clip": event.clip and str(event.clip),
             "thumbnail": self.thumbnail and str(self.thumbnail),
         }

@@ -86,8 +86,9 @@ def _stop_on_signals(watcher: "Watcher") -> None:
 
 
 def _line(record: dict[str, Any]) -> str:
-    when = (record["end"] or record["start"])[:19].replace("T", " ")
-    if plate := record["plate"]:
+    plate = record["plate"]
+    when = (record["end"] or (plate or record)["start"])[:19].replace("T", " ")
+    if plate:
         known = plate["known"]
         news = f"plate {plate['text']}" + (
             f" ({known['label'] or known['plate']})" if known else ""
