@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 import clustering
-from benchmarks.clustering_data import features, pixels, table
+from benchmarks.clustering_data import features, table
 from benchmarks.common import print_table
 from clustering.kmeans import kmeans
 from clustering.seeding import SEEDINGS
@@ -156,12 +156,11 @@ def fuzzy_claims() -> Iterator[str]:
             clustering.FuzzyCMeans(c, init="random", random_state=s).fit(X) for s in range(runs)
         ]
 
-    repeating = {"iris x 10": np.tile(table("iris")[0], (10, 1)), "pixels": pixels(5) // 8 * 8.0}
-    for name, X in repeating.items():
-        reduced, plain = clustering.ReducedFuzzyCMeans(), random_starts(X, 3, 5)
-        ratio = seconds(reduced.fit, X) / seconds(random_starts, X, 3, 5) * 5
-        rounds = f"{reduced.n_iter_} rounds against {np.mean([m.n_iter_ for m in plain]):.0f}"
-        yield f"{name}, reduced: {ratio:.0%} of the time, {rounds}"
+    X = np.tile(table("iris")[0], (10, 1))
+    reduced, plain = clustering.ReducedFuzzyCMeans(), random_starts(X, 3, 5)
+    ratio = seconds(reduced.fit, X) / seconds(random_starts, X, 3, 5) * 5
+    rounds = f"{reduced.n_iter_} rounds against {np.mean([m.n_iter_ for m in plain]):.0f}"
+    yield f"iris x 10, reduced: {ratio:.0%} of the time, {rounds}"
 
     X, truth = table("s1")
     for name, models in (

@@ -80,15 +80,14 @@ def from_the_same_seeds(name: str, X: np.ndarray, k: int) -> Row:
     return row(f"k-means, {name}, k = {k}", ours, peers, check)
 
 
-def fuzzy_cmeans() -> Row:
-    X = pixels(1).astype(np.float64)
+def fuzzy_cmeans(name: str, X: np.ndarray) -> Row:
     seeds = X[np.random.default_rng(0).choice(len(X), 4, replace=False)]
-    ours, model = timed(lambda: clustering.FuzzyCMeans(4, init=seeds).fit(X))
+    ours, model = timed(lambda: clustering.FuzzyCMeans(4, init=seeds, max_iter=60).fit(X))
     start = np.ascontiguousarray(fuzzy_memberships(X, seeds).T)
     peer, found = timed(lambda: skfuzzy.cmeans(X.T, 4, 2, 0, model.n_iter_, init=start))
     apart = np.abs(found[0] - model.cluster_centers_).max()
     check = f"{model.n_iter_} rounds; centres within {apart:.0e}"
-    return row("Fuzzy c-means, 154,401 pixels, c = 4", ours, {"scikit-fuzzy": peer}, check)
+    return row(f"Fuzzy c-means, {name}, c = 4", ours, {"scikit-fuzzy": peer}, check)
 
 
 def dbscan(eps: float, min_samples: int) -> Row:
@@ -127,17 +126,18 @@ def usual_work() -> Iterator[Row]:
     yield from_the_same_seeds("100,000 x 32 in blobs", blobs(100_000, 32, 64, spread=1)[0], 64)
     yield from_the_same_seeds("20,000 x 512 in blobs", blobs(20_000, 512, 50, spread=0.2)[0], 50)
     yield from_the_same_seeds("iris, 150 x 4", table("iris")[0], 3)
-    yield fuzzy_cmeans()
+    yield fuzzy_cmeans("a photo's 154,401 pixels", pixels(1).astype(np.float64))
     yield dbscan(3000, 5)
     yield dbscan(8000, 40)
     yield affinity_propagation()
 
 
 def hard_work() -> Iterator[Row]:
-    """Noise has no clusters, so trees and bounds can skip the least."""
+    """Noise has no clusters and no equal rows, so there is little to skip."""
     random = np.random.default_rng(0)
     for n, d, k in ((100_000, 2, 100), (100_000, 32, 64), (20_000, 512, 50)):
         yield from_the_same_seeds(f"{n:,} x {d} of noise", random.normal(size=(n, d)), k)
+    yield fuzzy_cmeans("154,401 x 3 of noise", random.normal(size=(154_401, 3)))
 
 
 def main() -> None:

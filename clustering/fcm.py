@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clustering.arrays import Floats, Integers, as_centers, as_points, as_weights
+from clustering.arrays import Floats, Integers, as_centers, as_points, as_weights, distinct_rows
 from clustering.distances import mean_variance
 from clustering.jit import helper, kernel
 from clustering.lanes import (
@@ -26,6 +26,9 @@ from clustering.nearest import add_square
 from clustering.threads import map_ranges
 
 _BLOCKS_PER_SUM = 64  # so few float32 terms add up accurately, before float64 takes over
+_PROBE_ROWS = 4096
+# If a probe's rows are less distinct than this, merging saves more than the ten rounds it costs.
+_DISTINCT_SHARE = 0.95
 
 
 class FuzzyResult(NamedTuple):
@@ -45,7 +48,7 @@ def fuzzy_cmeans(
     max_iter: int = 300,
     tol: float = 1e-4,
 ) -> FuzzyResult:
-    """Run fuzzy c-means from the given centres.
+    """Run fuzzy c-means from the given centres. Where many rows repeat, each is worked on once.
 
     Parameters
     ----------
@@ -67,8 +70,26 @@ def fuzzy_cmeans(
     [0, 0, 1, 1]
     """
     points = as_points(X)
-    solver = FuzzySolver(points, as_weights(sample_weight, len(points)), m)
-    return solver.solve(as_centers(centers, points), max_iter, tol)
+    start, weights = as_centers(centers, points), as_weights(sample_weight, len(points))
+
+    def solve(rows: Floats, row_weights: Floats) -> FuzzyResult:
+        return FuzzySolver(rows, row_weights, m).solve(start, max_iter, tol)
+
+    if max_iter and len(points) > 4 * _PROBE_ROWS:
+        probe = points[:: len(points) // _PROBE_ROWS]
+        if len(distinct_rows(probe)[0]) < _DISTINCT_SHARE * len(probe):
+            return on_distinct_rows(solve, points, weights)
+    return solve(points, weights)
+
+
+def on_distinct_rows(
+    solve: Callable[[Floats, Floats], FuzzyResult], X: Floats, weights: Floats
+) -> FuzzyResult:
+    """Let `solve` see equal rows as one weighted row, and return the result for all rows."""
+    first, inverse = distinct_rows(X)
+    result = solve(X.take(first, axis=0), np.bincount(inverse, weights))
+    memberships = result.memberships.T.take(inverse, axis=1).T
+    return result._replace(memberships=memberships, labels=result.labels[inverse])
 
 
 def fuzzy_memberships(X: ArrayLike, centers: ArrayLike, *, m: float = 2.0) -> Floats:

@@ -12,8 +12,8 @@ import numba
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
-# Waking a thread takes about 50 microseconds: as long as this many multiply-adds in SIMD.
-_WORK_PER_THREAD = 3_000_000
+# Handing work to a thread and back takes up to 150 microseconds: this many multiply-adds in SIMD.
+_WORK_PER_THREAD = 8_000_000
 
 
 def thread_count(work: float) -> int:
@@ -23,8 +23,13 @@ def thread_count(work: float) -> int:
 
 def map_parts(function: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
     """Call `function` on all parts at once, the first in this thread. It must not nest."""
-    others = [_pool(os.getpid()).submit(function, part) for part in parts[1:]]
-    return [function(parts[0]), *(other.result() for other in others)]
+    others = [(part, _pool(os.getpid()).submit(function, part)) for part in parts[1:]]
+    first = function(parts[0])
+    # On a busy machine, a thread that has not started by now is not worth waiting for.
+    return [
+        first,
+        *(function(part) if other.cancel() else other.result() for part, other in others),
+    ]
 
 
 def map_ranges(function: Callable[[int, int], Result], length: int, work: float) -> list[Result]:

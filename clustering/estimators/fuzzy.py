@@ -17,7 +17,7 @@ from clustering.breathing import breathing_kmeans
 from clustering.distances import DistancesTo, mean_variance
 from clustering.estimators.agglomerative import AgglomerativeClustering
 from clustering.estimators.base import CenterEstimator, is_named, seed_centers
-from clustering.fcm import FuzzyResult, FuzzySolver
+from clustering.fcm import FuzzyResult, FuzzySolver, fuzzy_cmeans, on_distinct_rows
 from clustering.kmeans import Solver, cluster_means
 from clustering.seeding import mountain
 
@@ -73,9 +73,8 @@ class _FuzzyBase(CenterEstimator):
         return solver.result(self.cluster_centers_.astype(X.dtype))
 
     def _solve(self, X: Floats, weights: Floats) -> FuzzyResult:
-        return FuzzySolver(X, weights, self.m).solve(
-            self._seeds(X, weights), self.max_iter, self.tol
-        )
+        options: dict[str, Any] = {"m": self.m, "max_iter": self.max_iter, "tol": self.tol}
+        return fuzzy_cmeans(X, self._seeds(X, weights), sample_weight=weights, **options)
 
     def _seeds(self, X: Floats, weights: Floats) -> Floats:
         raise NotImplementedError
@@ -196,8 +195,8 @@ class DensityFuzzyCMeans(FuzzyCMeans):
 class ReducedFuzzyCMeans(_FuzzyBase):
     """Fuzzy c-means in which equal rows become one weighted row, seeded by `mountain`.
 
-    It is the same on every run, and quicker where rows repeat, as a picture's colours do. Round
-    the values first to make more of them equal. See `FuzzyCMeans`.
+    It is the same on every run, and quick where rows repeat, as a picture's colours do. Round the
+    values first to make more of them equal. `FuzzyCMeans` merges rows too, but only in large data.
 
     Attributes
     ----------
@@ -214,14 +213,10 @@ class ReducedFuzzyCMeans(_FuzzyBase):
 
     def _solve(self, X: Floats, weights: Floats) -> FuzzyResult:
         check_cluster_count(self.n_clusters, len(X))
-        first, inverse = distinct_rows(X)
-        self.n_distinct_ = len(first)
-        result = super()._solve(X[first], np.bincount(inverse, weights))
-        return result._replace(
-            memberships=result.memberships[inverse], labels=result.labels[inverse]
-        )
+        return on_distinct_rows(super()._solve, X, weights)
 
     def _seeds(self, X: Floats, weights: Floats) -> Floats:
+        self.n_distinct_ = len(X)
         seeds = mountain(X, min(self.n_clusters, len(X)), sample_weight=weights)
         return np.resize(seeds, (self.n_clusters, X.shape[1]))
 

@@ -14,7 +14,7 @@ from clustering import (
     HierarchicalFuzzyCMeans,
     ReducedFuzzyCMeans,
 )
-from clustering.fcm import fuzzy_cmeans, fuzzy_memberships
+from clustering.fcm import FuzzySolver, fuzzy_cmeans, fuzzy_memberships
 from tests.clustering.samples import accuracy, blobs, cells, three_blobs, two_discs
 
 
@@ -111,6 +111,15 @@ def test_reduction_gives_the_same_centres_from_a_tenth_of_the_rows():
     assert reduced.objective_ == pytest.approx(plain.objective_)
     assert_allclose(*(np.sort(m.cluster_centers_, axis=0) for m in (reduced, plain)), atol=1e-5)
     assert_allclose(reduced.membership_, reduced.predict_proba(X))
+
+
+def test_merging_the_equal_rows_of_large_data_changes_nothing():
+    X = blobs(20_000, 3, 4, spread=3)[0].round()
+    weights = np.random.default_rng(0).random(len(X))
+    merged = fuzzy_cmeans(X, X[:4], sample_weight=weights)
+    plain = FuzzySolver(X, weights, 2).solve(X[:4], 300, 1e-4)
+    for found, expected in zip(merged, plain, strict=True):
+        assert_allclose(found, expected, atol=1e-9)
 
 
 def test_complete_linkage_chooses_the_count():

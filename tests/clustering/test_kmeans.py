@@ -239,13 +239,16 @@ def test_kernels_run_where_no_cache_can_be_written(monkeypatch):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 def test_a_forked_process_gets_threads_of_its_own():
     code = """
-import os, signal
+import os, signal, threading
 from clustering.threads import map_parts
-map_parts(abs, [1, 2])
+def meet():
+    barrier = threading.Barrier(2)
+    return sorted(map_parts(lambda _: barrier.wait(), "ab"))
+meet()
 if not os.fork():
     signal.alarm(20)
-    print(map_parts(abs, [-3, -4]), flush=True)
+    print(meet(), flush=True)
     os._exit(0)
 os.wait()
 """
-    assert run_python(code) == "[3, 4]\n"
+    assert run_python(code) == "[0, 1]\n"
