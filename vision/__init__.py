@@ -1,4 +1,4 @@
-"""Licence plates, video events and their store, on an ordinary CPU.
+"""Licence plates, video events and their store, image segments and cloud masks, on an ordinary CPU.
 
 Each name loads its part of the library on first use, so importing `vision` costs nothing.
 """
@@ -13,13 +13,17 @@ if TYPE_CHECKING:
     from vision.records import Vehicle as Vehicle
 
 _HOMES = {
+    "CloudMask": "vision.clouds",
     "Event": "vision.records",
     "InputError": "vision.errors",
     "Plate": "vision.records",
     "PlateReader": "vision.plates",
+    "Segmentation": "vision.segmentation",
     "Vehicle": "vision.records",
+    "cloud_mask": "vision.clouds",
     "read_plates": "vision.plates",
     "search": "vision.store",
+    "segment": "vision.segmentation",
     "tag_video": "vision.recorder",
 }
 __all__ = list(_HOMES)

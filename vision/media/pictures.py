@@ -1,6 +1,9 @@
 """Still pictures in and out. Orientation, depth and channel order are settled here, once."""
 
 import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
@@ -21,24 +24,35 @@ PictureSource = str | PathLike[str] | np.ndarray
 
 def load_picture(source: PictureSource) -> Picture:
     """Return upright 8-bit RGB pixels from a file or from a grey, RGB or RGBA array."""
+    return _as_rgb(load_pixels(source))
+
+
+def load_pixels(source: PictureSource) -> np.ndarray:
+    """Return upright pixels at their own depth: rows by columns if grey, and by 3 if RGB."""
     if isinstance(source, np.ndarray):
-        return _as_rgb(source, "array")
+        return _without_alpha(source, "array")
     path = Path(source)
     check_readable(path)
     with path.open("rb") as file:
-        return decode_picture(file, str(path))
+        return _decode(file, str(path))
 
 
 def decode_picture(file: BinaryIO, name: str) -> Picture:
     """Decode by content, whatever the name says. `name` only appears in errors."""
+    return _as_rgb(_decode(file, name))
+
+
+def _decode(file: BinaryIO, name: str) -> np.ndarray:
     try:
         with _open(file) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if any(re.search("RGB[AX]?;16[BLN]|LA;16B", str(tile[3])) for tile in image.tile):
+                return _decode_deep_colour(file)
             ImageOps.exif_transpose(image, in_place=True)
             # Pillow's own conversion clips deep grey to white instead of scaling it.
             keep = image.mode in ("RGB", "L", "F") or image.mode.startswith("I")
-            return _as_rgb(np.asarray(image if keep else image.convert("RGBA")), name)
+            return _without_alpha(np.asarray(image if keep else image.convert("RGBA")), name)
     except Image.DecompressionBombError:
         raise InputError(name, f"larger than {MAX_PIXELS // 10**6} megapixels") from None
     except UnidentifiedImageError:
@@ -55,8 +69,22 @@ def encode_jpeg(picture: Picture, *, quality: int = JPEG_QUALITY) -> bytes:
 
 def save_picture(path: Path, picture: Picture) -> None:
     """Write a JPEG file."""
-    try:
+    with writing(path):
         path.write_bytes(encode_jpeg(picture))
+
+
+def save_png(path: Path, pixels: np.ndarray) -> None:
+    """Write RGB, or grey of 8 or 16 bits, without loss."""
+    with writing(path):
+        stored = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+        path.write_bytes(cv2.imencode(".png", stored)[1].data)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write `path` into one line."""
+    try:
+        yield
     except OSError as error:
         raise InputError(path, f"cannot write: {str(error.strerror).lower()}") from None
 
@@ -72,14 +100,28 @@ def _open(file: BinaryIO) -> Image.Image:
         return Image.open(file)
 
 
-def _as_rgb(pixels: np.ndarray, name: str) -> Picture:
+def _decode_deep_colour(file: BinaryIO) -> np.ndarray:
+    """Pillow would keep only each channel's high byte, which is nearly black for 12-bit data."""
+    file.seek(0)
+    pixels = cv2.imdecode(
+        np.frombuffer(file.read(), np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
+    )
+    if pixels is None:
+        raise ValueError("its pixels cannot be decoded")
+    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+
+
+def _without_alpha(pixels: np.ndarray, name: str) -> np.ndarray:
     if pixels.ndim == 2:
         pixels = pixels[..., None]
     if pixels.ndim != 3 or not 1 <= pixels.shape[2] <= 4 or not pixels.size:
         raise InputError(name, f"has shape {pixels.shape}; expected grey, RGB or RGBA pixels")
     if pixels.dtype.kind not in "buif":
         raise InputError(name, f"holds {pixels.dtype}; expected numbers")
-    colours = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
+    return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
+
+
+def _as_rgb(colours: np.ndarray) -> Picture:
     if colours.dtype != np.uint8:
         colours = _as_bytes(colours)
     colours = np.ascontiguousarray(colours)

@@ -1,0 +1,81 @@
+"""An HDF4 file of the MODIS family: its arrays, and the text of its metadata."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pyhdf.error import HDF4Error
+from pyhdf.SD import SD
+
+from vision.clouds.scene import check_size
+from vision.errors import InputError
+
+
+class HdfFile:
+    def __init__(self, path: Path, handle: Any) -> None:
+        self.path, self._handle = path, handle
+        self.names = handle.datasets().keys()
+
+    def attributes(self, name: str) -> dict[str, Any]:
+        with self._selected(name) as dataset:
+            return dataset.attributes()
+
+    def read(self, name: str, plane: int | None = None) -> np.ndarray:
+        """Return a 2-D array, or one plane of a 3-D one."""
+        with self._selected(name) as dataset:
+            _, rank, shape, _, _ = dataset.info()
+            if rank != (2 if plane is None else 3):
+                raise InputError(self.path, f"{name} has the unexpected shape {shape}")
+            check_size(shape[-2:], self.path)
+            # Only slices: pyhdf returns a wrong value for a single unsigned element.
+            return dataset[:] if plane is None else dataset[plane, :, :]
+
+    def degrees(self, name: str) -> np.ndarray:
+        """An angle, stored in hundredths, with NaN for fill."""
+        counts = self.read(name)
+        return np.where(counts < -18_000, np.nan, counts * np.float32(0.01))
+
+    def text(self, *names: str) -> str:
+        """The first of these global attributes that exists."""
+        for name in names:
+            try:
+                attribute = self._handle.attr(name)
+                attribute.index()
+                return str(attribute.get())
+            except HDF4Error:
+                continue
+        return ""
+
+    def short_name(self) -> str | None:
+        """The product, such as MOD021KM. Subsetting tools rename the attribute that holds it."""
+        core = self.text("CoreMetadata.0", "OldCoreMetadata.0")
+        match = re.search(r'OBJECT\s*=\s*SHORTNAME\s.*?VALUE\s*=\s*"(\w+)"', core, re.DOTALL)
+        return match[1] if match else None
+
+    @contextmanager
+    def _selected(self, name: str) -> Iterator[Any]:
+        if name not in self.names:
+            raise InputError(self.path, f"lacks the array {name}")
+        dataset = self._handle.select(name)
+        try:
+            yield dataset
+        finally:
+            dataset.endaccess()
+
+
+@contextmanager
+def open_hdf(path: Path) -> Iterator[HdfFile]:
+    try:
+        handle = SD(str(path))
+        try:
+            yield HdfFile(path, handle)
+        finally:
+            handle.end()
+    except KeyError as error:
+        raise InputError(path, f"lacks the attribute {error}") from None
+    # pyhdf's own texts mislead, and it raises ValueError when data cannot be read.
+    except (HDF4Error, ValueError, IndexError):
+        raise InputError(path, "damaged or incomplete HDF4 file") from None

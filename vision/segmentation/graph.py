@@ -1,0 +1,135 @@
+"""Regions and the borders between them. Both are described by sums, so merging only adds rows."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from clustering.arrays import contiguous
+from clustering.jit import kernel
+from vision.segmentation.cues import COLOUR, COLOUR_SHARES, TEXTURE_SHARES, Cues
+
+# The columns of a region: the channels of `Cues.looks`, and then these.
+_LOOKS = TEXTURE_SHARES.stop
+SQUARES = slice(_LOOKS, _LOOKS + 3)
+SLOPES = slice(_LOOKS + 3, _LOOKS + 5)
+PLACE = slice(_LOOKS + 5, _LOOKS + 10)
+CALM, FRAME, AREA = _LOOKS + 10, _LOOKS + 11, _LOOKS + 12
+# The columns of a border.
+LENGTH, COURSE, CONTRASTS = 0, slice(1, 6), slice(6, None)
+KEY_CONTRASTS = 6, 7, 10, 18, 19
+"""The steps in lightness and hue, the ridge's prominence, and the middle probe's two classes."""
+
+_PROBE_LEVELS = 4
+
+
+class RegionGraph(NamedTuple):
+    regions: np.ndarray
+    """Sums over each region's cells."""
+    pairs: np.ndarray
+    """The lower numbers and the higher numbers of all regions that touch, in two rows."""
+    borders: np.ndarray
+    """For each pair, sums over the sides of cells that they share."""
+
+    def merged(self, groups: np.ndarray) -> "RegionGraph":
+        """Return the graph in which region `i` has become part of region `groups[i]`."""
+        count = int(groups.max()) + 1
+        ends = groups[self.pairs]
+        kept = ends[0] != ends[1]
+        pairs, border = _distinct_pairs(ends[:, kept], count)
+        borders = sum_rows(self.borders[kept], border, pairs.shape[1])
+        return RegionGraph(sum_rows(self.regions, groups, count), pairs, borders)
+
+
+def build_graph(cues: Cues, superpixels: np.ndarray) -> RegionGraph:
+    count = int(superpixels.max()) + 1
+    y, x = np.indices(superpixels.shape, np.float32)
+    frame = np.ones_like(x)
+    frame[1:-1, 1:-1] = 0
+    # A mean of logarithms hardly feels the steep cells along a region's own outline.
+    calm = np.log(cues.slopes[..., 0] + cues.slopes[..., 1] + 0.0005)
+    others = cv2.merge([*_moments(x, y), calm, frame, np.ones_like(x)])
+    maps = cues.looks, np.square(cues.looks[..., COLOUR]), cues.slopes, others
+    cells = superpixels.ravel()
+    regions = np.hstack([sum_rows(each.reshape(len(cells), -1), cells, count) for each in maps])
+    return RegionGraph(regions, *_borders(cues, superpixels, count))
+
+
+def sum_rows(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    sums = np.zeros((count, values.shape[1]), np.float32)
+    _add_rows(contiguous(values, np.float32), contiguous(groups, np.int32), sums)
+    return sums
+
+
+@kernel
+def _add_rows(values: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> None:
+    for row in range(len(values)):
+        source, target = values[row], sums[groups[row]]
+        for column in range(len(source)):
+            target[column] += source[column]
+
+
+def differences(a: np.ndarray, b: np.ndarray) -> list[np.ndarray]:
+    """How rows of looks differ: in lightness, hue, colour classes and texture classes."""
+    colour = a[:, COLOUR] - b[:, COLOUR]
+    gaps = np.square(np.sqrt(a[:, 3:_LOOKS]) - np.sqrt(b[:, 3:_LOOKS]))
+    split = COLOUR_SHARES.stop - 3
+    hellinger = [np.sqrt(np.einsum("ij->i", part)) for part in (gaps[:, :split], gaps[:, split:])]
+    return [
+        np.sqrt(np.abs(colour[:, 0])),
+        np.sqrt(np.hypot(colour[:, 1], colour[:, 2])),
+        *hellinger,
+    ]
+
+
+def _borders(cues: Cues, superpixels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    columns, cells = superpixels.shape[1], superpixels.ravel()
+    beside = np.flatnonzero(np.diff(superpixels, axis=1, append=superpixels[:, -1:]))
+    above = np.flatnonzero(np.diff(superpixels, axis=0))
+    here, there = np.concatenate([beside, above]), np.concatenate([beside + 1, above + columns])
+    ends = np.stack([cells[here], cells[there]])
+    pairs, border = _distinct_pairs(ends, count)
+
+    upright = np.arange(len(here)) < len(beside)
+    y, x = np.divmod(here, columns)
+    x, y = (x + 0.5 * upright).astype(np.float32), (y + 0.5 * ~upright).astype(np.float32)
+    outward = np.sign(ends[1] - ends[0])
+    colours, slopes = cues.looks.reshape(len(cells), -1)[:, COLOUR], cues.slopes.reshape(-1, 2)
+    step = colours[here] - colours[there]
+    ridge = slopes.take(here, 0) + slopes.take(there, 0)
+    around = cv2.blur(cues.slopes, (11, 11)).reshape(-1, 2).take(here, 0)
+    sharp = np.abs(step[:, 0]), np.hypot(step[:, 1], step[:, 2]), *ridge.T
+    sides = [outward * upright, outward * ~upright, np.ones_like(x), *_moments(x, y)]
+    sides += [*np.sqrt(sharp), *(ridge / (ridge + 2 * around + 0.004)).T]
+    sums = sum_rows(np.stack(sides, axis=1, dtype=np.float32), border, pairs.shape[1])
+
+    normals, sums = sums[:, :2], sums[:, 2:]
+    normals /= np.maximum(np.hypot(*normals.T), 1e-6)[:, None]
+    length = sums[:, :1]
+    probes = _probe(cues.looks, sums[:, 1:3] / length, normals)
+    return pairs, np.hstack([sums, probes * length])
+
+
+def _probe(looks: np.ndarray, middles: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """Compare the two sides of each border, over ever wider surroundings."""
+    contrasts = []
+    for level in range(1, _PROBE_LEVELS):
+        looks = cv2.pyrDown(looks)
+        rows, columns = looks.shape[:2]
+        sides = []
+        for reach in (-1.25, 1.25):
+            x, y = np.rint(middles / 2**level + reach * normals).astype(np.intp).T
+            spots = y.clip(0, rows - 1) * columns + x.clip(0, columns - 1)
+            sides.append(looks.reshape(rows * columns, -1).take(spots, 0))
+        contrasts += differences(*sides)
+    return np.stack(contrasts, axis=1)
+
+
+def _moments(x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+    return [x, y, x * x, y * y, x * y]
+
+
+def _distinct_pairs(ends: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    keys = ends.min(axis=0) * count + ends.max(axis=0)
+    distinct, which = np.unique(keys, return_inverse=True)
+    return np.stack(np.divmod(distinct, count)), which
