@@ -27,7 +27,7 @@ from clustering.lanes import (
 )
 from clustering.threads import map_parts, thread_count
 
-_LEAF_SIZE = 32
+_LEAF_SIZE = 128  # the best of 32 to 512 for 2 to 32 features, or near it
 _TREE_FEATURES = 8  # with more, the tree prunes little and nearly all pairs are measured
 _MAX_PAIRWISE_WORK = 4e12  # rows x rows x features: a few minutes
 
@@ -104,6 +104,9 @@ class _Slab:
         found = np.zeros(len(self._rows))
         _weigh_neighbours(*self._tree, self._gather(weights), min_samples, found)
         core[self._rows[self._own & (found >= min_samples)]] = True
+        # A point that has found only itself is noise, unless its neighbours may weigh nothing.
+        is_alone = (found == weights[self._rows]) & (weights.min() > 1e-9 * weights.max())
+        self._may_border = self._own & (found < min_samples) & ~is_alone
 
     def connect(self, core: Integers) -> tuple[Integers, Integers]:
         """Return the slab's rows, and for each a row of the same cluster."""
@@ -114,7 +117,7 @@ class _Slab:
     def label(self, core_labels: Floats, labels: Integers) -> None:
         known = self._gather(core_labels)
         found = known[0, : len(self._rows)].copy()
-        _label_borders(*self._tree, known, found)
+        _label_borders(*self._tree, known, self._may_border, found)
         labels[self._rows[self._own]] = np.where(found < np.inf, found, -1)[self._own]
 
     def _gather(self, values: Floats) -> Floats:
@@ -171,18 +174,20 @@ def _weigh_neighbours(
             if total >= enough:
                 found[start:stop] = total
                 continue
-        count = _near_leaves(nodes, stats, leaf, eps_squared, near)
-        for i in range(start, stop):
-            for slot in range(count):
-                other = near[slot]
-                if _reaches(table, i, stats, other, eps_squared):
+        # One leaf at a time stays in the cache while all of this leaf's points pass it.
+        for slot in range(_near_leaves(nodes, stats, leaf, eps_squared, near)):
+            other, lacking = near[slot], False
+            for i in range(start, stop):
+                if found[i] < enough and _reaches(table, i, stats, other, eps_squared):
                     for at in range(nodes[other, START], nodes[other, STOP], width(table)):
                         close = _within(table, i, at, nodes[other, STOP], eps_squared)
-                        found[i] += dot(where(close, load(weights, 0, at), 0), 1)
-                        if found[i] >= enough:
-                            break
-                    if found[i] >= enough:
-                        break
+                        if as_bits(close):
+                            found[i] += dot(where(close, load(weights, 0, at), 0), 1)
+                            if found[i] >= enough:
+                                break
+                lacking |= found[i] < enough
+            if not lacking:
+                break
 
 
 @kernel
@@ -244,23 +249,27 @@ def _label_borders(
     leaves: Integers,
     eps_squared: float,
     core_labels: Floats,
+    may_border: Integers,
     found: Floats,
 ) -> None:
-    """Give each point that is no core the lowest label among the core points within eps."""
+    """Give each point that `may_border` the lowest label among the core points within eps."""
     near = np.empty(len(leaves) + MAX_DEPTH + 2, np.intp)
+    doubtful = np.empty(len(found), np.intp)
     for leaf in leaves:
         count = 0
         for i in range(nodes[leaf, START], nodes[leaf, STOP]):
-            if core_labels[0, i] < np.inf:
-                continue
-            count = count or _near_leaves(nodes, stats, leaf, eps_squared, near)
-            for slot in range(count):
-                other = near[slot]
+            doubtful[count] = i
+            count += may_border[i]
+        for slot in range(_near_leaves(nodes, stats, leaf, eps_squared, near) if count else 0):
+            other = near[slot]
+            for place in range(count):
+                i = doubtful[place]
                 if _reaches(table, i, stats, other, eps_squared):
                     for at in range(nodes[other, START], nodes[other, STOP], width(table)):
                         close = _within(table, i, at, nodes[other, STOP], eps_squared)
-                        lowest = least(where(close, load(core_labels, 0, at), np.inf))
-                        found[i] = min(found[i], lowest)
+                        if as_bits(close):
+                            lowest = least(where(close, load(core_labels, 0, at), np.inf))
+                            found[i] = min(found[i], lowest)
 
 
 @kernel
