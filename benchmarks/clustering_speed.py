@@ -27,10 +27,10 @@ Row = list[object]
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The best time of at least two runs, and of as many as fit in half a second."""
+    """The best of as many runs as fit in 0.7 s, and of two unless one takes over 2 s."""
     time.sleep(0.2)  # the last library's threads spin for a while
     times: list[float] = []
-    while len(times) < 2 or sum(times) - times[0] < 0.5:
+    while sum(times) < 0.7 or (len(times) < 2 and times[0] < 2):
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
@@ -51,9 +51,10 @@ def default_kmeans(name: str) -> Row:
     k = len(set(truth))
     worst = max(clustering.KMeans(k, random_state=seed).fit(X).inertia_ for seed in range(20))
     ours, _ = timed(lambda: [clustering.KMeans(k, random_state=seed).fit(X) for seed in range(3)])
-    peer, _ = timed(lambda: [BKMeans(k, random_state=seed).fit(X) for seed in range(3)])
-    excess = max(0.0, worst / LOWEST_ERRORS[name] - 1)
-    check = f"worst of 20 seeds {excess:.3%} above the lowest error"
+    peer, fits = timed(lambda: [BKMeans(n_clusters=k, random_state=s).fit(X) for s in range(3)])
+    errors = worst, max(fit.inertia_ for fit in fits)
+    excess = (max(0.0, error / LOWEST_ERRORS[name] - 1) for error in errors)
+    check = "above the lowest error: ours {:.3%}, theirs {:.3%}".format(*excess)
     return row(f"Default `KMeans`, {name}", ours / 3, {"bkmeans": peer / 3}, check)
 
 
