@@ -1,3 +1,7 @@
+import re
+import subprocess
+import sys
+
 import av
 import cv2
 import numpy as np
@@ -139,6 +143,13 @@ def test_unusable_files_are_refused_with_the_cause(tmp_path):
         (tmp_path / "bad.mp4").write_bytes(content)
         with pytest.raises(InputError, match=cause):
             VideoFile(tmp_path / "bad.mp4")
+
+
+@pytest.mark.parametrize("order", ["av, cv2", "cv2, av"])
+def test_opencv_is_headless_and_loads_beside_pyav(order):
+    code = f"import {order}; print(cv2.getBuildInformation())"
+    built = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert not re.search(r"GUI: +(QT|GTK)", built)  # their windows hang once PyAV is loaded
 
 
 def placed(stamps):

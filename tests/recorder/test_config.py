@@ -1,3 +1,4 @@
+from pathlib import Path
 from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 import pytest
@@ -167,3 +168,13 @@ def test_a_known_plate_is_matched_through_a_look_alike_unless_matching_is_exact(
 def test_limits_are_read_as_people_type_them():
     assert [parse_size(text) for text in ("500GB", "1.5 tb", "2GiB")] == [5e11, 1.5e12, 2**31]
     assert [parse_age(text) for text in ("30d", "2 weeks", "90min")] == [2_592_000, 1_209_600, 5400]
+
+
+def test_the_manuals_example_loads_and_its_reference_names_every_key(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "cameras.md").read_text("utf-8")
+    monkeypatch.setenv("GATE_PASSWORD", "hunter2")
+    config = loaded(tmp_path, manual.split("```toml")[1].split("```")[0])
+    assert [camera.name for camera in choose_cameras([], config)] == ["gate", "shed"]
+    tables = (config, config.cameras["gate"], config.alerts, config.alerts.mqtt)
+    keys = {key for table in tables for key in table.__struct_fields__}
+    assert {key for key in keys if f"`{key}`" not in manual} == {"cameras", "alerts", "mqtt"}

@@ -2,8 +2,13 @@
 
 import csv
 import json
+import os
+import pty
 import shutil
 import struct
+import subprocess
+import sys
+from contextlib import suppress
 from datetime import datetime
 from types import SimpleNamespace
 
@@ -13,7 +18,7 @@ import pytest
 
 import vision
 from tests.media.footage import likeness, play, played_seconds, walks, write_video, yard
-from vision.errors import InputError
+from vision.errors import InputError, KvisionError
 from vision.media.pictures import load_picture
 from vision.media.video import VideoFile
 from vision.store import search
@@ -279,6 +284,27 @@ def test_csv_lists_empty_files_too_and_a_summary_follows(kvision, folder, tmp_pa
     ]
     assert "Events: 1 motion" in done.stderr
     assert any(f"Kept: {share}% of the time" in done.stderr for share in range(23, 30))
+
+
+@pytest.mark.parametrize("output", [[], ["--json"], ["--csv"]])
+def test_a_terminal_gets_a_progress_bar_and_the_results(folder, output):
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "vision", "tag", folder / "=busy.MP4", "--no-plates", *output]
+    shown, environment = b"", os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=environment) as process:
+        os.close(terminal)
+        with suppress(OSError):  # how Linux says that the other end has closed
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+        os.close(screen)
+    assert process.returncode == 0, shown.decode()
+    assert all(text in shown for text in (b"Tagging", b"=busy.MP4", b"Events: 1 motion"))
+
+
+def test_odd_options_get_a_result_or_one_line(folder, tmp_path):
+    assert tag(folder / "=busy.MP4", camera="\udcff/..", store=tmp_path).events[0].clip.exists()
+    with pytest.raises(KvisionError, match="fps is nan"):
+        tag(folder / "=busy.MP4", fps=float("nan"))
 
 
 def test_a_stream_given_to_tag_is_refused_without_its_password(kvision):

@@ -1,5 +1,6 @@
 """Recorded video files: their packets, and small pictures sampled from them."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ from typing import Self
 import av
 
 from vision.batch import check_readable
-from vision.errors import InputError
+from vision.errors import InputError, KvisionError
 from vision.media.demux import ASSUMED_FPS, Demuxer, UnusableVideo
 from vision.media.frames import Sampler, Scaler, SizeRule
 from vision.media.packets import Backlog, Packet
@@ -37,6 +38,8 @@ class VideoFile:
     def __init__(
         self, path: str | PathLike[str], *, fps: float | None = None, peek: bool = False
     ) -> None:
+        if fps is not None and not 0 < fps < math.inf:
+            raise KvisionError(f"fps is {fps}; expected a number above 0")
         self.path = Path(path)
         self._fps = fps
         check_readable(self.path)

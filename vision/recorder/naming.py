@@ -45,7 +45,7 @@ def camera_in_name(path: Path) -> str:
         for folder in path.parents
         if re.search(r"[^\W\d_]", _meaningful(folder.name)) and not _DATE_FOLDER.match(folder.name)
     )
-    return (name or next(folders, "camera")).encode(errors="replace").decode()
+    return name or next(folders, "camera")
 
 
 def _meaningful(text: str) -> str:

@@ -48,7 +48,9 @@ def identify(source: Path, camera: str | None) -> Recording:
         raise InputError(source, str(error.strerror).lower()) from None
     named = camera_in_name(path)
     identity = digest(named, path.name, head)
-    return Recording(path, camera or named, identity, digest(size, tail), size)
+    # A name that is not valid Unicode, from a path or an option, cannot go into the index.
+    camera = (camera or named).encode(errors="replace").decode()
+    return Recording(path, camera, identity, digest(size, tail), size)
 
 
 def digest(*parts: object) -> str:
