@@ -11,6 +11,8 @@ from vision.media.clips import ClipError, ClipWriter, convert_to_h264
 from vision.media.encoding import storable
 from vision.media.video import VideoFile, sample_frames
 
+CLOSED_GROUPS = {"libx264": {}, "libx265": {"x265-params": "log-level=none:open-gop=0:bframes=0"}}
+
 
 def packets_of(path):
     with VideoFile(path) as video:
@@ -85,6 +87,19 @@ def test_stamps_that_stall_or_step_back_still_give_every_frame(tmp_path):
     packets[5] = replace(packets[5], time=0.4, decode_time=0.4)
     packets[15] = replace(packets[15], time=1.0, decode_time=1.0)
     assert len(play(cut(packets, tmp_path / "clip.mp4"))) == 20
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "picture"),
+    [("a.h264", "libx264", b"\0\0\1\x65"), ("a.hevc", "libx265", b"\0\0\1\x28\x01")],
+)
+def test_a_stream_that_breaks_off_after_a_keyframes_headers_gives_a_clip_that_plays(
+    tmp_path, name, codec, picture
+):
+    source = write_video(tmp_path / name, walks(), 3, codec=codec, options=CLOSED_GROUPS[codec])
+    source.write_bytes(source.read_bytes().rpartition(picture)[0])
+    packets = packets_of(source)
+    assert len(packets) == len(play(cut(packets, tmp_path / "clip.mp4"))) == 20
 
 
 def test_hevc_converts_to_h264_with_every_frame_and_its_sound(tmp_path):

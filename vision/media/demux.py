@@ -9,7 +9,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from vision.media.frames import KeyframeDecoder
-from vision.media.keyframes import Keyframe, inspect_keyframe
+from vision.media.keyframes import Keyframe, inspect_keyframe, lacks_picture
 from vision.media.packets import AudioTrack, Packet, Timeline, VideoTrack
 
 ASSUMED_FPS = 25.0
@@ -63,6 +63,7 @@ class Demuxer:
         self._rate = fps or float(self.video.guessed_rate or ASSUMED_FPS)
         self._track: VideoTrack | None = None
         self._sequence_set = b""
+        self._headers = b""
 
     def __iter__(self) -> Iterator[Packet]:
         sound = next((s for s in self._container.streams.audio if s.codec_context), None)
@@ -100,12 +101,18 @@ class Demuxer:
                 self.damaged = True
 
     def _picture(self, raw: av.Packet, timeline: Timeline) -> Packet | None:
+        codec = self.video.codec_context
+        data, self._headers = self._headers + bytes(raw), b""
+        if lacks_picture(codec.name, codec.extradata, data):
+            # They belong to the next picture, which never comes if a stream breaks off here.
+            self._headers = data
+            return None
         pts, dts = (None, None) if self._fps else (_seconds(raw, raw.pts), _seconds(raw, raw.dts))
         duration = _seconds(raw, raw.duration) if pts is not None else None
         if self._clock:
             pts = dts = self._clock()
             duration = None
-        if dts is None and pts is not None and (delay := self.video.codec_context.reorder_depth):
+        if dts is None and pts is not None and (delay := codec.reorder_depth):
             # Matroska leaves out the decoding stamps of the first reordered pictures.
             dts = timeline.next_stamp() if self.duration else pts - delay * timeline.step_s
         offset = timeline.offset
@@ -117,10 +124,8 @@ class Demuxer:
             self.lost_s += hole_s
         self.duration = max(self.duration, time + duration)
         self.damaged |= raw.is_corrupt
-        data = bytes(raw)
         independent = False
         if raw.is_keyframe:
-            codec = self.video.codec_context
             keyframe = inspect_keyframe(codec.name, codec.extradata, data, codec.reorder_depth > 0)
             independent = keyframe.independent
             self._follow_track(keyframe, data)
