@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import av
 import cv2
@@ -75,7 +76,9 @@ def _halved(pixels: av.VideoFrame) -> av.VideoFrame:
 
 
 def _rows(plane: VideoPlane) -> np.ndarray:
-    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, : plane.width]
+    # NumPy's stubs know the buffer protocol only from Python 3.12 on.
+    values = np.frombuffer(cast(bytes, plane), np.uint8)
+    return values.reshape(-1, plane.line_size)[:, : plane.width]
 
 
 def _first_field(pixels: av.VideoFrame) -> av.VideoFrame:

@@ -189,7 +189,7 @@ class QuietSkipper:
             if known is packet:
                 return frame, grey
         decoded = self._decode_keyframe(packet)
-        return decoded and self._remember(packet, decoded)
+        return self._remember(packet, decoded) if decoded else None
 
     def _remember(self, keyframe: Packet, frame: Frame) -> tuple[Frame, np.ndarray]:
         grey = cv2.cvtColor(self._small(frame), cv2.COLOR_RGB2GRAY)
