@@ -1,7 +1,9 @@
 """What `segment` and `clouds` share: each input becomes a few files in one folder, and a line."""
 
+import gc
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -27,10 +29,19 @@ def batch_options(function: Callable[..., None]) -> Callable[..., None]:
     return function
 
 
-def leave_cores_to_files() -> None:
-    """Call before NumPy and OpenCV load: their own threads would only get in the workers' way."""
+@contextmanager
+def quick_start() -> Iterator[None]:
+    """Import NumPy, OpenCV and numba in here."""
+    # The cores go to other files; a library's own threads would only get in their way.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
+    # Searching those modules for garbage, now and again at exit, takes a tenth of a second.
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def run_into_folder(

@@ -44,7 +44,8 @@ def find_scenes(paths: Sequence[Path], out: Path, outputs: tuple[str, ...]) -> l
     files = find_files(paths, _SUFFIXES, leave_out=out)
     files = [file for file in files if file in named or not file.name.endswith((_LABELS, *outputs))]
     homes = {file.parent for file in files if _BAND.fullmatch(file.name)}
-    scenes, taken = [], set()
+    scenes: list[Path] = []
+    taken: set[Path] = set()
     for file in files:
         if (
             file.parent not in homes
@@ -59,4 +60,4 @@ def find_scenes(paths: Sequence[Path], out: Path, outputs: tuple[str, ...]) -> l
                 taken.update(bands.values())
                 whole_folder = file not in named and len(sets) == 1 and file.parent.stem
                 scenes.append(file.parent if whole_folder else file)
-    return scenes
+    return scenes or list(paths)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vision.clouds.scene import MAX_PIXELS, READABLE, Grid, Scene, check_size
+from vision.clouds.scene import MAX_PIXELS, READABLE, REFLECTIVE_BANDS, Grid, Scene, check_size
 from vision.clouds.spectra import THERMAL_BANDS, VISIBLE_BANDS
 from vision.errors import InputError
 
@@ -37,7 +37,7 @@ def read_arrays(
         if (match := re.fullmatch(r"[bB]?0?([1-9]\d?)", str(key))) and (
             band := int(match[1])
         ) <= 36:
-            expected = _REFLECTANCE if band < 20 or band == 26 else _KELVIN
+            expected = _REFLECTANCE if f"b{band:02}" in REFLECTIVE_BANDS else _KELVIN
             layers[f"b{band:02}"] = _checked(arrays[key], key, expected, source)
     if not layers:
         raise InputError(source, f"holds no array named b01 to b36; {READABLE}")
@@ -67,11 +67,12 @@ def _checked(array: Any, name: object, expected: tuple[float, float, str], sourc
         values = np.array(array, np.float32)
     values[np.ma.getmask(array)] = np.nan
     outside = (values < low) | (values > high)
-    # Fill is a few fixed codes. Many values, or likely ones, are counts, per cent or Celsius.
-    if np.count_nonzero(outside) > np.count_nonzero(~np.isnan(values)) / 4:
-        odd = values[outside]
-        if (odd := odd[(odd > -900) & (odd != 0) & (odd < 32_000)]).size > values.size / 100:
-            raise InputError(source, f"{name} holds values such as {odd[0]:g}; expected {unit}")
+    # Fill is 0, a huge code or one negative value. Other values are counts, per cent or Celsius.
+    odd = values[outside]
+    odd = odd[(odd > -900) & (odd != 0) & (odd < 32_000)]
+    usual = np.count_nonzero((values > max(low, 0)) & (values <= high))
+    if len(odd) > usual / 3 and (odd.max() > 0 or odd.min() < odd.max()):
+        raise InputError(source, f"{name} holds values such as {odd[0]:g}; expected {unit}")
     values[outside] = np.nan
     return values
 

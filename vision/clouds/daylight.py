@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from vision.clouds.scene import Cover
-from vision.clouds.spectra import Spectra
+from vision.clouds.spectra import CLEAR_OF_CIRRUS, Spectra
 
 _TOO_WARM_FOR_CLOUD = 300  # kelvin; Fmask (Zhu and Woodcock, 2012)
 _TOO_WARM_FOR_SNOW = 281  # MOD10
 _SNOW_INDEX, _PATCHY_SNOW_INDEX = 0.54, 0.25  # on R4 and R7; the first is Aqua's MYD10
 _CIRRUS, _CIRRUS_OVER_SNOW = 0.035, 0.0525  # R26; MOD35
-_DRY_HEIGHT = 2000  # metres; above it the ground shows through in R26
 _REFLECTING_AT_4_UM = 14  # kelvin above 11 µm
 _SEEN_AT_2_UM = 0.05  # haze, smoke and muddy water stay below it
 _COARSE_GRAINS = 0.67  # R5 / R2
@@ -48,13 +47,11 @@ def cover_by_day(
 ) -> np.ndarray:
     haze = s.haze - air * s.air_haze
     shortwave = s.shortwave
-    if s.has("azimuth_cosine"):
+    if (s["glint"] > 0.01).any():
         # Glint is as bright at 2.1 µm as in red, and leaves the sea as warm as it was.
         sea = (s.near_infrared < 1.1 * s.red) & (s.temperature > np.fmax(ground - 3 * spread, 273))
-        glint = np.where(sea, np.fmin(s.glint, 1.25 * shortwave), 0)
+        glint = np.where(sea, np.fmin(s["glint"], 1.25 * shortwave), 0)
         haze, shortwave = haze - 0.5 * glint, shortwave - glint
-    plateau = s["height"] > _DRY_HEIGHT
-    cirrus = np.where(plateau, 0, s["b26"])
     below_ground = ground - s.temperature
 
     evidence = haze / limits.haze
@@ -63,21 +60,21 @@ def cover_by_day(
     # Cold alone may be a lake or a forest, so it counts as far as the pixel is bright.
     bright = np.fmin(np.maximum(shortwave - _SEEN_AT_2_UM, 0) * 15, 1)
     evidence += np.nan_to_num(np.clip(below_ground / (limits.cold * spread), -0.5, 1.5)) * bright
-    evidence += np.fmax(cirrus - 0.01, 0) / (_CIRRUS - 0.01)
+    evidence += np.fmax(s.cirrus - 0.01, 0) / (_CIRRUS - 0.01)
     possible = ~(shortwave < _SEEN_AT_2_UM) & ~(s.temperature > _TOO_WARM_FOR_CLOUD)
     # A mountain's snow can lie far below the valley's temperature, but is then not so frigid.
     high = (below_ground > _FAR_BELOW_GROUND) & (s.temperature < _FRIGID)
-    high |= (s.temperature < _GLACIATED) & ~plateau
-    cloud = possible & (evidence > 1) | high | (cirrus > _CIRRUS)
+    high |= (s.temperature < _GLACIATED) & ~s.plateau
+    cloud = possible & (evidence > 1) | high | (s.cirrus > _CIRRUS)
 
     cover = np.zeros(s.shape, np.uint8)
     cover[possible & (evidence > limits.fringe)] = Doubt.FRINGE
     cover[cloud] = Cover.CLOUD
-    cover[_smoke(s, haze, air, below_ground) & ~(cirrus > 0.015)] = Cover.SMOKE
+    cover[_smoke(s, haze, air, below_ground - spread) & ~(s.cirrus > CLEAR_OF_CIRRUS)] = Cover.SMOKE
     index = (s.green - s.shortwave) / (s.green + s.shortwave)
     frozen = (s.near_infrared > 0.11) & (s.green > 0.1) & (haze > limits.haze)
     frozen &= (s.shortwave < limits.snow) & ~(s.temperature > _TOO_WARM_FOR_SNOW)
-    frozen &= ~high & ~_ice_cloud(s, cirrus)
+    frozen &= ~high & ~_ice_cloud(s)
     cover[frozen & cloud & (index > _PATCHY_SNOW_INDEX)] = Doubt.PATCHY_SNOW
     # Snow's coarse grains absorb at 1.24 µm, where a cloud's small crystals hardly do.
     coarse = ~(s["b05"] > _COARSE_GRAINS * s.near_infrared) | (s.shortwave < _SEEN_AT_2_UM)
@@ -85,16 +82,16 @@ def cover_by_day(
     return cover
 
 
-def _ice_cloud(s: Spectra, cirrus: np.ndarray) -> np.ndarray:
+def _ice_cloud(s: Spectra) -> np.ndarray:
     """Signs that ice is a cloud: it lies above the water vapour, or its crystals are small."""
     small = (s.midwave - s.temperature > _REFLECTING_AT_4_UM) | (s["b29"] - s.temperature > 0.5)
-    return (cirrus > _CIRRUS_OVER_SNOW) | small & (s.shortwave > _SEEN_AT_2_UM)
+    return (s.cirrus > _CIRRUS_OVER_SNOW) | small & (s.shortwave > _SEEN_AT_2_UM)
 
 
 def _smoke(s: Spectra, haze: np.ndarray, air: float, below_ground: np.ndarray) -> np.ndarray:
     """Smoke is blue, nearly transparent at 2.1 µm, and as warm as the ground."""
     smoke = (haze > 0.04) & (s.shortwave < 0.2) & (s.red > s.shortwave + 0.06)  # after MOD35
     smoke &= (s.red < 0.4) & (s.near_infrared > s.red) & (s.blue - 0.6 * air * s.air_haze > s.red)
-    warm = (s.temperature > _TOO_WARM_FOR_SNOW) & ~(below_ground > 4)
+    warm = (s.temperature > _TOO_WARM_FOR_SNOW) & ~(below_ground > 3)
     # Without a temperature, thin ice cloud looks the same unless the contrast is extreme.
     return smoke & (warm | np.isnan(s.temperature) & (s.shortwave < 0.35 * s.blue))

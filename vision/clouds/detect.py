@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from clustering.threads import map_ranges
 from vision.clouds.daylight import Doubt, Thresholds, cover_by_day
 from vision.clouds.ground import Ground, find_ground
 from vision.clouds.infrared import cloud_without_sun
@@ -10,7 +11,7 @@ from vision.clouds.scene import Cover, Scene, Window
 from vision.clouds.spectra import Spectra
 
 FITTED = Thresholds()
-_STRIP_PIXELS = 60_000  # so that a strip's many intermediate arrays stay in the cache
+_STRIP_PIXELS = 100_000  # so that a strip's many intermediate arrays stay in the cache
 
 
 def detect(scene: Scene, limits: Thresholds = FITTED) -> np.ndarray:
@@ -19,9 +20,14 @@ def detect(scene: Scene, limits: Thresholds = FITTED) -> np.ndarray:
     mask, height = np.empty((rows, columns), np.uint8), max(1, _STRIP_PIXELS // columns)
     with np.errstate(invalid="ignore", divide="ignore"):
         ground = find_ground(scene)
-        for top in range(0, rows, height):
-            window = np.s_[top : top + height, :]
-            mask[window] = _test_pixels(scene, window, ground, limits)
+
+    def test_strips(first: int, last: int) -> None:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            for strip in range(first, last):
+                window = np.s_[strip * height : (strip + 1) * height, :]
+                mask[window] = _test_pixels(scene, window, ground, limits)
+
+    map_ranges(test_strips, -(-rows // height), work=10 * mask.size)
     return _ask_neighbours(mask)
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from vision.clouds.hdf import HdfFile
-from vision.clouds.scene import Calibrated, Layer, Scene, Swath
-from vision.clouds.spectra import NIGHT_ZENITH, THERMAL_BANDS, VISIBLE_BANDS
+from vision.clouds.scene import Calibrated, Interpolated, Layer, Scene, Swath
+from vision.clouds.spectra import THERMAL_BANDS, VISIBLE_BANDS
+from vision.clouds.sunlight import NIGHT_ZENITH, air_haze, glint
 from vision.errors import InputError
 
 ARRAYS = "EV_250_Aggr1km_RefSB", "EV_500_Aggr1km_RefSB", "EV_1KM_RefSB", "EV_1KM_Emissive"
@@ -37,17 +37,12 @@ def read_granule(file: HdfFile, *, is_aqua: bool) -> Scene:
         raise InputError(file.path, "needs band 31 or 32, or by day one of the bands 1, 3 and 4")
     (shape,) = {band.shape for band in bands.values()}
 
-    sun = _at_1_km(zenith, shape)
-    layers: dict[str, Layer] = {"solar_zenith": sun, **bands}
-    if has_day:
-        secant = 1 / np.cos(np.minimum(sun, NIGHT_ZENITH) * np.float32(np.pi / 180))
-        layers["saturated"] = saturated = np.zeros(shape, bool)
-        for name, band in bands.items():
-            if int(name[1:]) not in _PLANCK:
-                layers[name] = Calibrated(band.counts, band.values, secant)
-            if name in VISIBLE_BANDS and (coded := band.counts > _HIGHEST_COUNT).any():
-                saturated[coded] |= np.isin(band.counts[coded], _TOO_BRIGHT)
-    layers |= {name: _at_1_km(each, shape) for name, each in _geometry(file, has_day, has_night)}
+    layers: dict[str, Layer] = dict(bands)
+    layers |= {name: _at_1_km(coarse, shape) for name, coarse in _geometry(file, zenith)}
+    layers["saturated"] = saturated = np.zeros(shape, bool)
+    for counts in (bands[name].counts for name in VISIBLE_BANDS if name in bands):
+        if (coded := counts > _HIGHEST_COUNT).any():
+            saturated[coded] |= np.isin(counts[coded], _TOO_BRIGHT)
     has_place = {"Longitude", "Latitude"} <= file.names
     place = control_points(file.read("Longitude"), file.read("Latitude")) if has_place else None
     return Scene(layers, place)
@@ -107,21 +102,22 @@ def _bands(file: HdfFile, wanted: set[int], is_aqua: bool) -> Iterator[tuple[str
                 yield f"b{band:02}", Calibrated(stored, values.astype(np.float32))
 
 
-def _geometry(file: HdfFile, has_day: bool, has_night: bool) -> Iterator[tuple[str, np.ndarray]]:
-    if has_day and {"SensorZenith", "SensorAzimuth", "SolarAzimuth"} <= file.names:
-        yield "sensor_zenith", file.degrees("SensorZenith")
+def _geometry(file: HdfFile, zenith: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    yield "solar_zenith", zenith
+    yield "secant", 1 / np.cos(np.radians(np.minimum(zenith, 89)))
+    if {"SensorZenith", "SensorAzimuth", "SolarAzimuth"} <= file.names:
         between = file.degrees("SolarAzimuth") - file.degrees("SensorAzimuth")
-        yield "azimuth_cosine", np.cos(np.radians(between))
-    if has_day and "Height" in file.names:
+        angles = zenith, file.degrees("SensorZenith"), np.cos(np.radians(between))
+        yield "air_haze", air_haze(*angles)
+        yield "glint", glint(*angles)
+    if "Height" in file.names:
         yield "height", np.maximum(file.read("Height"), 0)
-    if has_night and "Latitude" in file.names:
+    if "Latitude" in file.names:
         latitude = file.read("Latitude")
         yield "latitude", np.where(np.abs(latitude) <= 90, latitude, np.nan)
 
 
-def _at_1_km(coarse: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """OpenCV puts sample i on pixel 5i + 2, as MODIS does. The rim is extrapolated."""
-    wider = np.pad(coarse.astype(np.float32), (1, 2), mode="reflect", reflect_type="odd")
-    if any(not -5 < side - 5 * count <= 5 for side, count in zip(shape, coarse.shape, strict=True)):
+def _at_1_km(coarse: np.ndarray, shape: tuple[int, ...]) -> Interpolated:
+    if any(abs(side - 5 * count) > 5 for side, count in zip(shape, coarse.shape, strict=True)):
         raise ValueError("the angles do not match the bands")
-    return cv2.resize(wider, None, fx=5, fy=5)[5 : 5 + shape[0], 5 : 5 + shape[1]]
+    return Interpolated(coarse, shape, first=2, step=5)

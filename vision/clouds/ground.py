@@ -12,15 +12,15 @@ import numpy as np
 from clustering import seeding
 from clustering.kmeans import kmeans
 from vision.clouds.infrared import infrared_cloud
-from vision.clouds.scene import Scene
-from vision.clouds.spectra import Spectra
+from vision.clouds.scene import Interpolated, Layer, Scene
+from vision.clouds.spectra import CLEAR_OF_CIRRUS, Spectra
 
-_CLASSES, _SAMPLE_PIXELS = 10, 20_000
+_CLASSES, _SAMPLE_PIXELS = 16, 20_000
 _LEAST_SHARE = 0.005  # of the sample, for a class to speak for the ground
 # Haze is counted in units of clean air's. Aerosol can nearly double it over dark ground.
 _MOST_AIR, _MOST_AIR_AT_SURFACE = 1.8, 0.3
 _SAME_AIR = 0.4
-_DARK_RED = 0.13
+_DARK_RED, _DIM_RED = 0.08, 0.13
 # One unit of distance is this much red, or this many kelvin, or one clean air of haze.
 _RED_UNIT, _KELVIN_UNIT = 0.1, 8
 _COLDER_CLASS = 4  # kelvin
@@ -34,9 +34,9 @@ class Ground(NamedTuple):
     """The haze over clear, dark ground, in units of clean air's: about 0 in surface reflectance."""
     centres: np.ndarray
     """Of the daytime classes: haze in those units, red reflectance, and kelvin or 0."""
-    temperature: np.ndarray
+    temperature: Layer
     """Of the ground around each pixel, NaN if none was seen."""
-    spread: np.ndarray
+    spread: Layer
     """How much that varies, as it does in mountains and along coasts."""
 
 
@@ -46,16 +46,14 @@ def find_ground(scene: Scene) -> Ground:
     sample = Spectra(scene, np.s_[::step, ::step])
     is_ground = np.zeros(sample.shape, bool)
     air, centres = 0.0 if scene.at_surface else 1.0, np.empty((0, 3))
-    if (lit := sample.day & ~sample.saturated).any():
+    if (lit := sample.day & ~sample.saturated & ~(sample.cirrus > CLEAR_OF_CIRRUS)).any():
         most_air = _MOST_AIR_AT_SURFACE if scene.at_surface else _MOST_AIR
         air, centres, is_ground[lit] = _by_day(sample, lit, air, most_air)
     if (dark := ~sample.day & (sample.temperature > 0)).any():
         is_ground[dark] = _by_night(sample.temperature[dark], infrared_cloud(sample)[dark])
     is_ground &= sample.temperature > 0
     maps = _surroundings(sample.temperature, is_ground, _SURROUNDINGS // step | 1)
-    if not is_ground.any():
-        return Ground(air, centres, *(np.broadcast_to(each[0, 0], scene.shape) for each in maps))
-    return Ground(air, centres, *(cv2.resize(each, (columns, rows)) for each in maps))
+    return Ground(air, centres, *(Interpolated(each, scene.shape, 0, step) for each in maps))
 
 
 def _by_day(
@@ -66,11 +64,13 @@ def _by_day(
     kelvin = np.where(known, kelvin, np.median(kelvin[known]) if known.any() else 0)
     points = np.column_stack([(sample.haze / sample.air_haze)[lit], sample.red[lit], kelvin])
     # The cap keeps thick cloud from taking the classes that the ground needs.
-    capped = np.minimum(points, np.float32([2 * _MOST_AIR, 0.5, np.inf]))
-    centres, labels = _classes(capped, np.float32([1, _RED_UNIT, _KELVIN_UNIT]))
+    capped = np.minimum(points, (2 * _MOST_AIR, 0.5, np.inf))
+    centres, labels = _classes(capped, (1, _RED_UNIT, _KELVIN_UNIT))
     haze, red, warmth = centres.T
     large = np.bincount(labels, minlength=len(centres)) >= _LEAST_SHARE * len(labels)
-    dark = large & (red < _DARK_RED) & (haze < most_air + _SAME_AIR)
+    dark = large & (red < _DIM_RED) & (haze < most_air + _SAME_AIR)
+    if (dark & (red < _DARK_RED)).any():  # leaves and water; red soil hides some of the haze
+        dark &= red < _DARK_RED
     if dark.any():
         dark &= haze < max(haze[dark].min(), 0) + _SAME_AIR
         air = float(np.clip(np.median(points[dark[labels], 0]), 0, most_air))
@@ -84,16 +84,16 @@ def _by_day(
 
 def _by_night(kelvin: np.ndarray, cloudy: np.ndarray) -> np.ndarray:
     """Ground is any class above freezing in which the infrared tests find little cloud."""
-    centres, labels = _classes(kelvin[:, None], np.float32([_KELVIN_UNIT]))
+    centres, labels = _classes(kelvin[:, None], (_KELVIN_UNIT,))
     sizes = np.bincount(labels, minlength=len(centres))
     mostly_clear = np.bincount(labels, cloudy, len(centres)) < sizes / 2
     return (mostly_clear & (centres[:, 0] > _THAWED))[labels] & ~cloudy
 
 
-def _classes(points: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _classes(points: np.ndarray, units: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
     """Nothing is random, so a scene always gets the same classes."""
-    points = points / units
-    seeds = seeding.intervals(points, min(_CLASSES, len(points)))
+    points = (points / units).astype(np.float32)
+    seeds = seeding.farthest(points, min(_CLASSES, len(points)))
     result = kmeans(points, seeds, max_iter=30, tol=1e-4, algorithm="lloyd")
     return result.centers * units, result.labels
 
@@ -103,7 +103,7 @@ def _surroundings(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The ground's local mean and deviation. Far from any ground they are the whole scene's."""
     if not is_ground.any():
-        return (np.full((1, 1), np.nan, np.float32),) * 2
+        return (np.full_like(kelvin, np.nan),) * 2
     middle = kelvin[is_ground].mean()
     offsets = np.where(is_ground, kelvin - middle, 0)
     weight, total, squares = (

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from vision.clouds.spectra import NIGHT_ZENITH, Spectra
+from vision.clouds.spectra import Spectra
+from vision.clouds.sunlight import NIGHT_ZENITH
 
 _COLD = 265  # the fire product's limit (Giglio et al., 2003)
 _COLD_BY_LATITUDE = (40, 70), (_COLD, 235)  # clear winter ground is that cold towards the poles

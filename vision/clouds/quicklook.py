@@ -29,7 +29,9 @@ def draw_quicklook(scene: Scene, mask: np.ndarray, pixels: dict[str, int]) -> Pi
         x, y = _GAP + 155 * place, rows + 8
         cv2.rectangle(page, (x, y), (x + 16, y + 16), colour, cv2.FILLED)
         cv2.rectangle(page, (x, y), (x + 16, y + 16), (0, 0, 0))
-        text = meaning + (f" {pixels[meaning] / seen:.1%}" if seen and cover != Cover.NO_DATA else "")
+        text = meaning + (
+            f" {pixels[meaning] / seen:.1%}" if seen and cover != Cover.NO_DATA else ""
+        )
         cv2.putText(
             page, text, (x + 22, y + 13), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA
         )

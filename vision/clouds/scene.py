@@ -11,6 +11,7 @@ from vision.errors import InputError
 
 Window = tuple[slice, slice]
 SINUSOIDAL = "+proj=sinu +R=6371007.181 +units=m"
+REFLECTIVE_BANDS = frozenset(f"b{band:02}" for band in (*range(1, 20), 26))
 MAX_PIXELS = 50_000_000
 READABLE = (
     "kvision reads MOD021KM, MOD09GA and MOD09A1, their MYD twins, "
@@ -64,10 +65,10 @@ class Scene:
     layers: Mapping[str, Layer]
     """float32, NaN where unknown, all of one shape.
 
-    `b01` to `b36` are reflectances, already divided by the cosine of the solar zenith, or
-    brightness temperatures in kelvin. Optional are `solar_zenith`, `sensor_zenith` and `latitude`
-    in degrees, `height` in metres, `azimuth_cosine` of the angle between the sun's and the
-    sensor's azimuth, and `saturated`, which is true where a visible band was too bright to measure.
+    `b01` to `b36` are reflectances, or brightness temperatures in kelvin. The rest is optional:
+    `secant` of the solar zenith, if reflectances have yet to be multiplied by it; `solar_zenith`
+    and `latitude` in degrees; `height` in metres; `air_haze` and `glint` as in `sunlight`; and
+    `saturated`, which is true where a visible band was too bright to measure.
     """
     place: Grid | Swath | None = None
     at_surface: bool = False
@@ -84,15 +85,40 @@ class Calibrated:
 
     counts: np.ndarray
     values: np.ndarray
-    factor: np.ndarray | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.counts.shape
 
     def __getitem__(self, window: Window, /) -> np.ndarray:
-        values = self.values.take(self.counts[window].view(np.uint16))
-        return values if self.factor is None else values * self.factor[window]
+        return self.values.take(self.counts[window].view(np.uint16))
+
+
+class Interpolated:
+    """Values at every `step`-th row and column from `first` on, read as if at every pixel."""
+
+    def __init__(self, coarse: np.ndarray, shape: tuple[int, ...], first: int, step: int) -> None:
+        self.shape = shape
+        self._above, self._down = _neighbours(shape[0], len(coarse), first, step)
+        self._left, self._across = _neighbours(shape[1], coarse.shape[1], first, step)
+        self._coarse = np.pad(coarse.astype(np.float32), (0, 1), mode="edge")
+
+    def __getitem__(self, window: Window, /) -> np.ndarray:
+        rows, columns = window
+        above, left = self._above[rows], self._left[columns]
+        few = self._coarse[above[0] : above[-1] + 2]
+        wide = few.take(left, axis=1) + np.diff(few).take(left, axis=1) * self._across[columns]
+        values = np.diff(wide, axis=0)[above - above[0]]
+        values *= self._down[rows, None]
+        values += wide[above - above[0]]
+        return values
+
+
+def _neighbours(length: int, samples: int, first: int, step: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's sample before it and its distance from that. The rim is extrapolated."""
+    places = (np.arange(length) - first) / step
+    before = places.astype(np.intp).clip(0, max(samples - 2, 0))
+    return before, (places - before).astype(np.float32)
 
 
 def tile_values(counts: np.ndarray) -> np.ndarray:

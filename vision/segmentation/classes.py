@@ -36,7 +36,7 @@ class Classes(NamedTuple):
         table = np.ascontiguousarray(table)
         labels = np.empty(self.pixels.shape[:2], np.uint8)
         margin = int(np.ceil(2.5 * self.filter_sigma))
-        for wide, inner, rows in _strips(*labels.shape, len(self.centres), margin):
+        for wide, inner, rows in _strips(len(labels), len(table[0]) * len(labels[0]), margin):
             shares = table.take(_codes(self.pixels[wide]), axis=0)
             if margin:
                 size = (2 * margin + 1,) * 2
@@ -100,9 +100,9 @@ def _code_values(pixels: np.ndarray) -> np.ndarray:
     return opponent_colours((bins[None] + 0.5) * 2 ** (8 - _COLOUR_BITS))[0]
 
 
-def _strips(rows: int, columns: int, depth: int, margin: int) -> Iterator[tuple[slice, ...]]:
+def _strips(rows: int, values_per_row: int, margin: int) -> Iterator[tuple[slice, ...]]:
     """Yield rows with a margin, where the rows proper lie in those, and the rows proper."""
-    height = max(_STRIP_VALUES // (columns * depth), 8 * margin, 1)
+    height = max(_STRIP_VALUES // values_per_row, 8 * margin, 1)
     for top in range(0, rows, height):
         above = min(margin, top)
         wide = slice(top - above, top + height + margin)

@@ -12,14 +12,14 @@ from vision.segmentation.noise import without_heavy_noise
 from vision.segmentation.scaling import halved
 
 COLOUR_CLASSES, TEXTURE_CLASSES = 16, 12
-COLOUR = slice(0, 3)
-COLOUR_SHARES = slice(3, 3 + COLOUR_CLASSES)
-TEXTURE_SHARES = slice(COLOUR_SHARES.stop, COLOUR_SHARES.stop + TEXTURE_CLASSES)
+# Where the parts of `Cues.looks` start, after the three channels of colour, and where they end.
+COLOUR_SHARES, TEXTURE_SHARES = 3, 3 + COLOUR_CLASSES
+LOOKS = TEXTURE_SHARES + TEXTURE_CLASSES
 
 # Lightness, red against green and yellow against blue, in about CIELAB's proportions. OpenCV's own
 # Lab spends longer on its tables at first use than all of a picture takes here.
 _OPPONENTS = np.array([[0.3, 0.59, 0.11], [0.9, -1.2, 0.3], [0.3, 0.6, -0.9]], np.float32) / 255
-_FIT_CELLS, _FIT_ROUNDS = 2048, 12
+_FIT_CELLS, _FIT_ROUNDS = 2048, 6
 _FUZZINESS = 1.5
 _NOISE_FLOOR = 0.004  # one grey level
 
@@ -27,8 +27,9 @@ _NOISE_FLOOR = 0.004  # one grey level
 class Cues(NamedTuple):
     """Maps of cells, each of two by two pixels."""
 
+    colours: np.ndarray
     looks: np.ndarray
-    """Channels `COLOUR`, `COLOUR_SHARES` and `TEXTURE_SHARES`."""
+    """The colours again, and the memberships in the classes of colour and of texture."""
     slopes: np.ndarray
     """The finest gradients, of lightness and of hue."""
 
@@ -50,7 +51,7 @@ def find_cues(picture: Picture) -> Cues:
     # Without this the classes would tell only how strong a texture is, and not its direction.
     texture = cv2.transform(texture, np.eye(5, dtype=np.float32) - 0.12)
     looks = cells, _shares(cells, COLOUR_CLASSES), _shares(texture, TEXTURE_CLASSES)
-    return Cues(np.concatenate(looks, axis=2), cv2.merge(slopes))
+    return Cues(cells, np.concatenate(looks, axis=2), cv2.merge(slopes))
 
 
 def _gradient(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

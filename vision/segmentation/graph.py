@@ -7,16 +7,13 @@ import numpy as np
 
 from clustering.arrays import contiguous
 from clustering.jit import kernel
-from vision.segmentation.cues import COLOUR, COLOUR_SHARES, TEXTURE_SHARES, Cues
+from vision.segmentation.cues import COLOUR_SHARES, LOOKS, TEXTURE_SHARES, Cues
 
-# The columns of a region: the channels of `Cues.looks`, and then these.
-_LOOKS = TEXTURE_SHARES.stop
-SQUARES = slice(_LOOKS, _LOOKS + 3)
-SLOPES = slice(_LOOKS + 3, _LOOKS + 5)
-PLACE = slice(_LOOKS + 5, _LOOKS + 10)
-CALM, FRAME, AREA = _LOOKS + 10, _LOOKS + 11, _LOOKS + 12
-# The columns of a border.
-LENGTH, COURSE, CONTRASTS = 0, slice(1, 6), slice(6, None)
+# A region's columns are those of `Cues.looks`, and then start here. A place is five moments.
+SQUARES, SLOPES, PLACE = LOOKS, LOOKS + 3, LOOKS + 5
+CALM, FRAME, AREA = LOOKS + 10, LOOKS + 11, LOOKS + 12
+# A border's columns start here. Its course is five moments too.
+LENGTH, COURSE, CONTRASTS = 0, 1, 6
 KEY_CONTRASTS = 6, 7, 10, 18, 19
 """The steps in lightness and hue, the ridge's prominence, and the middle probe's two classes."""
 
@@ -34,22 +31,22 @@ class RegionGraph(NamedTuple):
     def merged(self, groups: np.ndarray) -> "RegionGraph":
         """Return the graph in which region `i` has become part of region `groups[i]`."""
         count = int(groups.max()) + 1
-        ends = groups[self.pairs]
+        ends = groups.take(self.pairs)
         kept = ends[0] != ends[1]
-        pairs, border = _distinct_pairs(ends[:, kept], count)
-        borders = sum_rows(self.borders[kept], border, pairs.shape[1])
+        pairs, border = _distinct_pairs(ends.compress(kept, axis=1), count)
+        borders = sum_rows(self.borders.compress(kept, axis=0), border, pairs.shape[1])
         return RegionGraph(sum_rows(self.regions, groups, count), pairs, borders)
 
 
 def build_graph(cues: Cues, superpixels: np.ndarray) -> RegionGraph:
     count = int(superpixels.max()) + 1
-    y, x = np.indices(superpixels.shape, np.float32)
+    y, x = np.indices(superpixels.shape).astype(np.float32)
     frame = np.ones_like(x)
     frame[1:-1, 1:-1] = 0
     # A mean of logarithms hardly feels the steep cells along a region's own outline.
     calm = np.log(cues.slopes[..., 0] + cues.slopes[..., 1] + 0.0005)
     others = cv2.merge([*_moments(x, y), calm, frame, np.ones_like(x)])
-    maps = cues.looks, np.square(cues.looks[..., COLOUR]), cues.slopes, others
+    maps = cues.looks, np.square(cues.colours), cues.slopes, others
     cells = superpixels.ravel()
     regions = np.hstack([sum_rows(each.reshape(len(cells), -1), cells, count) for each in maps])
     return RegionGraph(regions, *_borders(cues, superpixels, count))
@@ -69,19 +66,6 @@ def _add_rows(values: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> None:
             target[column] += source[column]
 
 
-def differences(a: np.ndarray, b: np.ndarray) -> list[np.ndarray]:
-    """How rows of looks differ: in lightness, hue, colour classes and texture classes."""
-    colour = a[:, COLOUR] - b[:, COLOUR]
-    gaps = np.square(np.sqrt(a[:, 3:_LOOKS]) - np.sqrt(b[:, 3:_LOOKS]))
-    split = COLOUR_SHARES.stop - 3
-    hellinger = [np.sqrt(np.einsum("ij->i", part)) for part in (gaps[:, :split], gaps[:, split:])]
-    return [
-        np.sqrt(np.abs(colour[:, 0])),
-        np.sqrt(np.hypot(colour[:, 1], colour[:, 2])),
-        *hellinger,
-    ]
-
-
 def _borders(cues: Cues, superpixels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     columns, cells = superpixels.shape[1], superpixels.ravel()
     beside = np.flatnonzero(np.diff(superpixels, axis=1, append=superpixels[:, -1:]))
@@ -94,8 +78,8 @@ def _borders(cues: Cues, superpixels: np.ndarray, count: int) -> tuple[np.ndarra
     y, x = np.divmod(here, columns)
     x, y = (x + 0.5 * upright).astype(np.float32), (y + 0.5 * ~upright).astype(np.float32)
     outward = np.sign(ends[1] - ends[0])
-    colours, slopes = cues.looks.reshape(len(cells), -1)[:, COLOUR], cues.slopes.reshape(-1, 2)
-    step = colours[here] - colours[there]
+    colours, slopes = cues.colours.reshape(-1, 3), cues.slopes.reshape(-1, 2)
+    step = colours.take(here, 0) - colours.take(there, 0)
     ridge = slopes.take(here, 0) + slopes.take(there, 0)
     around = cv2.blur(cues.slopes, (11, 11)).reshape(-1, 2).take(here, 0)
     sharp = np.abs(step[:, 0]), np.hypot(step[:, 1], step[:, 2]), *ridge.T
@@ -121,8 +105,17 @@ def _probe(looks: np.ndarray, middles: np.ndarray, normals: np.ndarray) -> np.nd
             x, y = np.rint(middles / 2**level + reach * normals).astype(np.intp).T
             spots = y.clip(0, rows - 1) * columns + x.clip(0, columns - 1)
             sides.append(looks.reshape(rows * columns, -1).take(spots, 0))
-        contrasts += differences(*sides)
+        contrasts += _differences(*sides)
     return np.stack(contrasts, axis=1)
+
+
+def _differences(a: np.ndarray, b: np.ndarray) -> list[np.ndarray]:
+    """How rows of looks differ: in lightness, hue, colour classes and texture classes."""
+    lightness, *hue = (a[:, :COLOUR_SHARES] - b[:, :COLOUR_SHARES]).T
+    shared = np.sqrt(a[:, COLOUR_SHARES:] * b[:, COLOUR_SHARES:])
+    parts = np.hsplit(shared, [TEXTURE_SHARES - COLOUR_SHARES])
+    hellinger = (np.abs(2 - 2 * np.einsum("ij->i", part)) for part in parts)
+    return [np.sqrt(each) for each in (np.abs(lightness), np.hypot(*hue), *hellinger)]
 
 
 def _moments(x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
@@ -130,6 +123,6 @@ def _moments(x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
 
 
 def _distinct_pairs(ends: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    keys = ends.min(axis=0) * count + ends.max(axis=0)
+    keys = np.minimum(ends[0], ends[1]) * count + np.maximum(ends[0], ends[1])
     distinct, which = np.unique(keys, return_inverse=True)
     return np.stack(np.divmod(distinct, count)), which

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vision.segmentation.evidence import pair_evidence, smaller_first
+from vision.segmentation.evidence import pair_evidence, plainly_apart, smaller_first
 from vision.segmentation.graph import RegionGraph
 
 MODEL_FILE = "merging.npz"
 # Each round judges all pairs afresh. The last merges matter most, so fewer are made at a time.
-_SHARE_PER_ROUND, _LATE_SHARE, _LATE_REGIONS = 0.3, 0.15, 60
+_SHARE_PER_ROUND, _LATE_SHARE, _LATE_REGIONS = 0.4, 0.2, 60
 
 
 class MergeModel(NamedTuple):
@@ -56,7 +56,8 @@ def merge_regions(graph: RegionGraph, model: MergeModel, least_log_odds: float) 
 def merge_rounds(graph: RegionGraph, model: MergeModel, least_log_odds: float) -> Iterator[Round]:
     while len(graph.regions) > 1:
         evidence = pair_evidence(graph)
-        groups = _choose_groups(graph, model.log_odds(evidence), least_log_odds)
+        odds = np.where(plainly_apart(evidence), -np.inf, model.log_odds(evidence))
+        groups = _choose_groups(graph, odds, least_log_odds)
         yield Round(graph, evidence, groups)
         if groups.max() + 1 == len(groups):
             return

@@ -18,7 +18,7 @@ from vision.segmentation.superpixels import find_superpixels
 MAX_CLUSTERS = 64
 MAX_MEMBERSHIP_BYTES = 2 * 10**9
 # Merging stops at these log odds when `detail` is 0, 0.5 and 1.
-_STOPS = -1.5, 0.2, 3.0
+_STOPS = -1.5, 0.25, 3.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -45,12 +45,13 @@ def as_rgb(pixels: np.ndarray) -> np.ndarray:
 
 def _is_stray(pixels: np.ndarray, low: float, high: float) -> bool:
     """Whether what the median removed is too rare to be part of the picture, unlike thin lines."""
-    return np.count_nonzero(pixels < low) + np.count_nonzero(pixels > high) < pixels.size / 500
+    outside = np.count_nonzero(pixels < low) + np.count_nonzero(pixels > high)
+    return bool(outside < pixels.size / 500)
 
 
 def _finite_from_zero(pixels: np.ndarray) -> np.ndarray:
-    """Return float32. NaN and infinities take the lowest value."""
-    finite = np.isfinite(pixels)
+    """Return float32. NaN, infinities and the huge codes for "no data" take the lowest value."""
+    finite = np.abs(pixels) < np.float32(1e30)
     shifted = np.zeros(pixels.shape, np.float32)
     if finite.any():
         np.subtract(pixels, np.float64(pixels[finite].min()), out=shifted, where=finite)

@@ -4,23 +4,24 @@ import cv2
 import numpy as np
 
 from clustering.jit import helper, kernel
-from vision.segmentation.cues import COLOUR, Cues
+from vision.segmentation.cues import Cues
 
-LEAST_CELLS = 12
+LEAST_CELLS = 8
+# With more, the half-tones along a clean edge would join each other before either side.
+_STEP_WEIGHT = 0.2
 _LEVELS_PER_UNIT = 8000
 
 
 def find_superpixels(cues: Cues) -> np.ndarray:
     """Return each cell's superpixel, numbered from 0."""
-    colours = np.ascontiguousarray(cues.looks[..., COLOUR])
     relief = cues.slopes[..., 0] + cues.slopes[..., 1]
     relief += cv2.GaussianBlur(relief, (5, 5), 1)
     # A cell's two links lead right and down. Those that would leave the picture stay highest.
     heights = np.full((*relief.shape, 2), np.inf, np.float32)
     for link, here, there in ((0, np.s_[:, :-1], np.s_[:, 1:]), (1, np.s_[:-1], np.s_[1:])):
-        step = colours[here] - colours[there]
+        step = cues.colours[here] - cues.colours[there]
         step = np.sqrt(np.einsum("ijk,ijk->ij", step, step))
-        heights[..., link][here] = step + (relief[here] + relief[there]) / 2
+        heights[..., link][here] = _STEP_WEIGHT * step + (relief[here] + relief[there]) / 2
     levels = np.minimum(heights * _LEVELS_PER_UNIT, 65_535).astype(np.uint16)
     order = np.argsort(levels, axis=None, kind="stable")[: np.isfinite(heights).sum()]
     labels = np.empty(relief.size, np.int32)

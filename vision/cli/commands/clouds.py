@@ -1,11 +1,12 @@
 """`kvision clouds`: mask cloud, snow and smoke in MODIS scenes."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
 import click
 
-from vision.cli.folder_batch import Record, batch_options, leave_cores_to_files, run_into_folder
+from vision.cli.folder_batch import Record, batch_options, quick_start, run_into_folder
 
 ENDINGS = ".clouds.tif", ".quicklook.png"
 
@@ -19,10 +20,10 @@ def command(paths: tuple[Path, ...], **batch: Any) -> None:
     or folders to search for them. Each scene gives NAME.quicklook.png and NAME.clouds.tif: 0 clear,
     1 cloud, 2 snow, 3 smoke, 255 no data.
     """
-    leave_cores_to_files()
-
-    from vision.clouds.band_files import find_scenes
-    from vision.clouds.files import mask_file
+    logging.getLogger("rasterio").setLevel(logging.ERROR)  # a damaged file gets one line, ours
+    with quick_start():
+        from vision.clouds.band_files import find_scenes
+        from vision.clouds.files import mask_file
 
     run_into_folder(
         mask_file, find_scenes(paths, batch["out"], ENDINGS), ENDINGS, _describe, **batch

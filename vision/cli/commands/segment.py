@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from vision.cli.folder_batch import Record, batch_options, leave_cores_to_files, run_into_folder
+from vision.cli.folder_batch import Record, batch_options, quick_start, run_into_folder
 
 ENDINGS = ".labels.png", ".preview.jpg", ".memberships.npy"
 
@@ -36,16 +36,15 @@ def command(
     """
     if math.isnan(detail):  # NaN passes click's range
         raise click.BadParameter("expected 0 to 1", param_hint="--detail")
-    leave_cores_to_files()
+    with quick_start():
+        from vision.batch import find_files
+        from vision.media.suffixes import PICTURE_SUFFIXES
+        from vision.segmentation.files import segment_file
 
-    from vision.batch import find_files
-    from vision.media.suffixes import PICTURE_SUFFIXES
-    from vision.segmentation.files import segment_file
-
-    found = find_files(paths, PICTURE_SUFFIXES, leave_out=batch["out"])
-    sources = [path for path in found if path in paths or not path.name.endswith(ENDINGS)]
+    found, named = find_files(paths, PICTURE_SUFFIXES, leave_out=batch["out"]), set(paths)
+    sources = [path for path in found if path in named or not path.name.endswith(ENDINGS)]
     work = partial(segment_file, clusters=clusters, detail=detail, memberships=memberships)
-    run_into_folder(work, sources, ENDINGS, _describe, **batch)
+    run_into_folder(work, sources or paths, ENDINGS, _describe, **batch)
 
 
 def _describe(record: Record) -> str:
