@@ -29,7 +29,8 @@ def choose_format(**flags: bool) -> str:
 
 def print_text(line: str) -> None:
     """Print for people, escaping what the console cannot show."""
-    encoding = sys.stdout.encoding
+    # Under a progress bar, stdout is a stand-in that has no encoding.
+    encoding = (sys.__stdout__ or sys.stdout).encoding
     print(line.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from vision.batch import check_readable
 from vision.errors import InputError
@@ -89,7 +89,7 @@ def writing(path: Path) -> Iterator[None]:
         raise InputError(path, f"cannot write: {str(error.strerror).lower()}") from None
 
 
-def _open(file: BinaryIO) -> Image.Image:
+def _open(file: BinaryIO) -> ImageFile.ImageFile:
     try:
         return Image.open(file)
     except UnidentifiedImageError:
