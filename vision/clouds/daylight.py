@@ -1,7 +1,7 @@
 """The daytime tests: what is brighter, hazier or colder than the ground, and which of it is cloud.
 
-R1 to R26 are reflectances by band. Limits that name no source follow from the spectra of water, ice
-and soil; those in `Thresholds` were fitted.
+R1 to R26 are reflectances by band. Limits that name no source were set by hand, from the spectra of
+water, ice and soil and from the labelled scenes; those in `Thresholds` were searched for.
 """
 
 from enum import IntEnum
@@ -14,8 +14,8 @@ from vision.clouds.spectra import CLEAR_OF_CIRRUS, Spectra
 
 _TOO_WARM_FOR_CLOUD = 300  # kelvin; Fmask (Zhu and Woodcock, 2012)
 _TOO_WARM_FOR_SNOW = 281  # MOD10
-_SNOW_INDEX, _PATCHY_SNOW_INDEX = 0.54, 0.25  # on R4 and R7; the first is Aqua's MYD10
-_CIRRUS, _CIRRUS_OVER_SNOW = 0.035, 0.0525  # R26; MOD35
+_SNOW_INDEX, _PATCHY_SNOW_INDEX = 0.54, 0.25  # on R4 and R7
+_CIRRUS, _CIRRUS_OVER_SNOW = 0.035, 0.0525  # R26; of the MOD35 family
 _REFLECTING_AT_4_UM = 14  # kelvin above 11 µm
 _SEEN_AT_2_UM = 0.05  # haze, smoke and muddy water stay below it
 _COARSE_GRAINS = 0.67  # R5 / R2
@@ -23,7 +23,7 @@ _FAR_BELOW_GROUND, _FRIGID, _GLACIATED = 28, 250, 230  # kelvin
 
 
 class Thresholds(NamedTuple):
-    """The four that were fitted. `benchmarks.clouds` refits them with each scene left out."""
+    """The four that matter most. `benchmarks.clouds` refits them with each scene left out."""
 
     haze: float = 0.03
     """Haze above the ground's that makes a pixel cloud with no other sign."""
@@ -59,7 +59,8 @@ def cover_by_day(
     evidence -= np.fmax(s["b06"] - s.near_infrared, 0) * 15
     # Cold alone may be a lake or a forest, so it counts as far as the pixel is bright.
     bright = np.fmin(np.maximum(shortwave - _SEEN_AT_2_UM, 0) * 15, 1)
-    evidence += np.nan_to_num(np.clip(below_ground / (limits.cold * spread), -0.5, 1.5)) * bright
+    coldness = np.clip(below_ground / (limits.cold * spread), -0.5, 1.5)
+    evidence += np.where(np.isnan(coldness), 0, coldness * bright)
     evidence += np.fmax(s.cirrus - 0.01, 0) / (_CIRRUS - 0.01)
     possible = ~(shortwave < _SEEN_AT_2_UM) & ~(s.temperature > _TOO_WARM_FOR_CLOUD)
     # A mountain's snow can lie far below the valley's temperature, but is then not so frigid.
@@ -91,7 +92,8 @@ def _ice_cloud(s: Spectra) -> np.ndarray:
 def _smoke(s: Spectra, haze: np.ndarray, air: float, below_ground: np.ndarray) -> np.ndarray:
     """Smoke is blue, nearly transparent at 2.1 µm, and as warm as the ground."""
     smoke = (haze > 0.04) & (s.shortwave < 0.2) & (s.red > s.shortwave + 0.06)  # after MOD35
-    smoke &= (s.red < 0.4) & (s.near_infrared > s.red) & (s.blue - 0.6 * air * s.air_haze > s.red)
+    smoke &= (s.red < 0.4) & (s.blue - 0.6 * air * s.air_haze > s.red)
+    smoke &= s.near_infrared > 1.1 * s.red  # land shows through; thin cloud over the sea is flat
     warm = (s.temperature > _TOO_WARM_FOR_SNOW) & ~(below_ground > 3)
     # Without a temperature, thin ice cloud looks the same unless the contrast is extreme.
     return smoke & (warm | np.isnan(s.temperature) & (s.shortwave < 0.35 * s.blue))

@@ -27,7 +27,7 @@ def infrared_cloud(s: Spectra) -> np.ndarray:
 
 
 def cloud_without_sun(s: Spectra, ground: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    limit = _ramp(np.nan_to_num(np.abs(s["latitude"])), *_COLD_BY_LATITUDE)
+    limit = _ramp(np.fmax(np.abs(s["latitude"]), 0), *_COLD_BY_LATITUDE)
     cold = s.temperature < np.fmax(limit, ground - _BELOW_GROUND - _BELOW_GROUND_SPREADS * spread)
     cold |= (s["b35"] < _HIGH_13_9) | (s["b27"] < _HIGH_6_7)
     # Air that is warmer than what lies below it is the clear sky of a polar night.

@@ -40,9 +40,11 @@ def draw_quicklook(scene: Scene, mask: np.ndarray, pixels: dict[str, int]) -> Pi
 
 def _true_colour(s: Spectra) -> Picture:
     """Where there is no daylight, colder is brighter."""
-    night = np.square(np.clip((_WARM - s.temperature) / (_WARM - _COLD), 0, 1))
-    light = cv2.merge([np.where(s.day, band, night) for band in (s.red, s.green, s.blue)])
-    return cv2.convertScaleAbs(np.sqrt(np.fmax(light, 0)), alpha=255)
+    light = [s.red, s.green, s.blue]
+    if not s.day.all():
+        night = np.square(np.clip((_WARM - s.temperature) / (_WARM - _COLD), 0, 1))
+        light = [np.where(s.day, band, night) for band in light]
+    return cv2.merge([cv2.convertScaleAbs(np.sqrt(np.fmax(band, 0)), alpha=255) for band in light])
 
 
 def _visible(panel: Picture) -> Picture:
