@@ -24,7 +24,7 @@ from tests.recorder import servers
 from vision.store import search
 from vision.store.index import Index
 
-RECORDERS_AT_ONCE = 6
+RECORDERS_AT_ONCE = 8
 CAMERAS = 25
 MAX_LOSS_S = 2.0
 # Walks that begin while the recorder still learns the scene, and clips of 5 s: most kills then
@@ -51,7 +51,7 @@ def kills(folder: Path, video: Path, count: int) -> bool:
         with servers.Watch("--config", config, "--store", store) as watch:
             if chance.random() < 0.9:  # the others die while they start
                 servers.wait_for(lambda: watch.log)
-            time.sleep(chance.uniform(0, 1) if not watch.log else chance.uniform(1.5, 8))
+            time.sleep(chance.uniform(0, 1) if not watch.log else chance.uniform(1.5, 15))
             killed_at = time.time()
             watch.stop(signal.SIGKILL)
         return killed_at, watch.notices()

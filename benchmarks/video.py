@@ -18,13 +18,17 @@ from benchmarks.common import KVISION, Cost, measure, print_table
 DECODE = "import av, sys\nfor _ in av.open(sys.argv[1]).decode(video=0): pass"
 PARTS = ("busy", "b-frames", "quiet", "hour")
 
-
-def tag(path: Path, *options: str, runs: int) -> Cost:
-    return measure(*KVISION, "tag", path, "--json", *options, runs=runs)
+Command = tuple[object, ...]
 
 
-def decode(path: Path, runs: int) -> Cost:
-    return measure(sys.executable, "-c", DECODE, path, runs=runs)
+def tag(path: Path, *options: str) -> Command:
+    return (*KVISION, "tag", path, "--json", *options)
+
+
+def in_turns(*commands: Command, runs: int) -> list[Cost]:
+    """Each command's best run. They take turns, because a machine's pace drifts."""
+    rounds = [[measure(*command, runs=1) for command in commands] for _ in range(runs)]
+    return [min(costs, key=lambda cost: cost.wall_s) for costs in zip(*rounds, strict=True)]
 
 
 def row(name: str, cost: Cost, baseline: Cost, found: str = "") -> list[object]:
@@ -47,8 +51,9 @@ def spans_found(cost: Cost) -> str:
 
 
 def busy_rows(path: Path, runs: int) -> list[list[object]]:
-    decoding, plain = decode(path, runs), tag(path, "--no-plates", runs=runs)
-    with_plates = tag(path, runs=runs)
+    decoding, plain, with_plates = in_turns(
+        (sys.executable, "-c", DECODE, path), tag(path, "--no-plates"), tag(path), runs=runs
+    )
     return [
         row("PyAV, decoding alone", decoding, decoding),
         row("`--no-plates`", plain, decoding, spans_found(plain)),
@@ -58,20 +63,20 @@ def busy_rows(path: Path, runs: int) -> list[list[object]]:
 
 def quiet_rows(dvr_scan: str | None, runs: int) -> list[list[object]]:
     path = footage.quiet()
-    decoding = decode(path, runs)
-    rows = [row("PyAV, decoding alone", decoding, decoding)]
-    for flags in (["--no-plates"], ["--no-plates", "--every-frame"]):
-        cost = tag(path, *flags, runs=runs)
-        rows.append(row(f"`{' '.join(flags)}`", cost, decoding, spans_found(cost)))
-    if dvr_scan:
-        cost = measure(dvr_scan, "-i", path, "-so", "-df", 6, "-fs", 2, "-q", runs=runs)
-        rows.append(row("`dvr-scan -so -df 6 -fs 2`", cost, decoding, cost.output.strip()))
-    return rows
+    peers = [(dvr_scan, "-i", path, "-so", "-df", 6, "-fs", 2, "-q")] if dvr_scan else []
+    skipping, whole, *peer = in_turns(
+        tag(path, "--no-plates"), tag(path, "--no-plates", "--every-frame"), *peers, runs=runs
+    )
+    return [
+        row("`--no-plates`", skipping, skipping, spans_found(skipping)),
+        row("`--no-plates --every-frame`", whole, skipping, spans_found(whole)),
+        *(row("`dvr-scan -so -df 6 -fs 2`", cost, skipping, cost.output.strip()) for cost in peer),
+    ]
 
 
 def hour_rows() -> list[list[object]]:
-    minute = tag(footage.busy(), "--store", "store", runs=1)
-    hour = tag(footage.repeated(footage.busy(), 60), "--store", "store", runs=1)
+    paths = footage.busy(), footage.repeated(footage.busy(), 60)
+    minute, hour = in_turns(*(tag(path, "--store", "store") for path in paths), runs=1)
     return [row("a busy minute, with plates, stored", minute, minute), row("an hour", hour, minute)]
 
 

@@ -78,7 +78,7 @@ def test_a_long_event_in_hd_is_decoded_roughly_unless_plates_are_read(tmp_path, 
     scene = walks((2.5, 10.5), size=(1280, 720))
     path = write_video(tmp_path / "a.mp4", scene, 18, **CAMERA | {"fps": 5})
     assert spans(path) == [("motion", (2.6, 10.4))]
-    assert sum(choices) == 2  # the groups from 8 and 10 s
+    assert sum(choices) == 3  # from 8 s until the event is closed
     choices.clear()
     assert len(tag_video(path).events) == 1
     assert not any(choices)

@@ -1,6 +1,5 @@
 """The options that `tag` and `watch` share."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from vision.cli.folder_batch import quick_start
 from vision.errors import KvisionError
 
 if TYPE_CHECKING:
@@ -38,12 +38,9 @@ def configure(
     config: Path | None, config_encoding: str, no_plates: bool, **options: Any
 ) -> tuple["Config", dict[str, Any]]:
     """Return the checked configuration, and the settings by which the options override it."""
-    # The pictures are small, and the cores go to other files and cameras.
-    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(variable, "1")
-
-    from vision.recorder.analyser import check_settings
-    from vision.recorder.config import load_config
+    with quick_start():
+        from vision.recorder.analyser import check_settings
+        from vision.recorder.config import load_config
 
     options["plates"] = False if no_plates else None
     with wrong_usage():

@@ -130,11 +130,9 @@ class Analyser:
             yield from self._end(self.detector.finish(), everything=True)
             self.detector, self._observed = self._new_detector(), None
         self.latest = frame
-        if previous and previous.track == frame.track and (busy := self._established()):
-            time_s, last = busy
-            if frame.time - time_s < 1.5 * SAMPLE_INTERVAL_S:  # so every other sample is analysed
-                yield from self._note(self._scout.update(frame, last) if self._scout else [])
-                return
+        if previous and (last := self._unchanged_observation(previous, frame)):
+            yield from self._note(self._scout.update(frame, last) if self._scout else [])
+            return
         observation = self.detector.update(frame.time, self._small(frame))
         self._observed = (frame.time, observation)
         self._quiet_from = min(self._quiet_from, frame.time) if observation.quiet else math.inf
@@ -151,22 +149,26 @@ class Analyser:
             if observation.quiet or overdue:
                 yield from self._end((), everything=True)
 
-    def _established(self) -> tuple[float, Observation] | None:
-        """The last observation and its time, if it shows that a long event plainly goes on.
+    def _unchanged_observation(self, previous: Frame, frame: Frame) -> Observation | None:
+        """Return the last observation if it can stand for this frame too.
 
-        The footage is then kept whatever one sample shows, so less care is needed.
+        While a long event plainly goes on, its footage is kept whatever one sample shows.
         """
-        if self._observed is None:
+        if self._observed is None or frame.track != previous.track:
             return None
         time_s, observation = self._observed
         event = observation.current
         goes_on = event and event.kind == "motion" and event.end == time_s and observation.moving
-        is_long = event and time_s - event.start >= _ESTABLISHED_S
-        return self._observed if goes_on and is_long else None
+        if event and goes_on and time_s - event.start >= _ESTABLISHED_S:
+            return observation if frame.time - time_s < 1.5 * SAMPLE_INTERVAL_S else None
+        return None
 
     def _rough_will_do(self) -> bool:
+        """A smear would cost plates, but cannot mislead while the footage is kept anyway."""
+        event = self._observed and self._observed[1].current
+        is_long = event and event.kind == "motion" and event.end - event.start >= _ESTABLISHED_S
         is_large = self.latest and math.prod(self.latest.size) >= _ROUGH_PIXELS
-        return bool(is_large and not self._scout and self._established())
+        return bool(is_long and is_large and not self._scout)
 
     def _split_time(self, previous: Frame, frame: Frame) -> float | None:
         event = self._ledger.open

@@ -79,9 +79,7 @@ class QuietSkipper:
         self._decode_keyframe = KeyframeDecoder()
         self._packets: list[Packet] = []
         self._unchecked: list[_Group] = []
-        self._keyframes: deque[tuple[Packet, Frame, np.ndarray]] = deque(
-            maxlen=_EMPTY_GROUPS_PER_CHECK
-        )
+        self._keyframes: dict[float, tuple[Frame, np.ndarray]] = {}
         self._quiet_sizes: deque[np.ndarray] = deque(maxlen=_REMEMBERED_GROUPS)
         self._quiet_changes: deque[np.ndarray] = deque(maxlen=_REMEMBERED_GROUPS)
         self._may_skip = 0
@@ -155,12 +153,13 @@ class QuietSkipper:
 
     def _study(self, group: _Group) -> Iterator[Frame]:
         """Decode a group, and remember it if it proves quiet."""
-        first = group.packets[0]
+        first, keyframe = group.packets[0], None
         for frame in self._decode(group):
-            if group.is_tiny and math.isclose(frame.time, first.time, abs_tol=1e-4):
-                self._remember(first, frame)
+            keyframe = frame if math.isclose(frame.time, first.time, abs_tol=1e-4) else keyframe
             yield frame
         is_quiet = group.is_tiny and self._quiet_since(first.time)
+        if is_quiet and keyframe:  # which spares decoding it again
+            self._remember(first, keyframe)
         if is_quiet and (ends := self._compare(first, group.following)):
             if self._quiet_changes and self._quiet_changes[0].shape != ends[1].shape:
                 self._quiet_changes.clear()
@@ -178,6 +177,7 @@ class QuietSkipper:
 
     def _compare(self, first: Packet, later: Packet) -> tuple[Frame, np.ndarray] | None:
         """Return the first keyframe, and by how much each cell differs in the later one."""
+        self._keyframes = {t: kept for t, kept in self._keyframes.items() if t >= first.time}
         if not ((before := self._keyframe(first)) and (after := self._keyframe(later))):
             return None
         change = cv2.absdiff(before[1], after[1]).astype(np.float32)
@@ -185,16 +185,12 @@ class QuietSkipper:
         return before[0], cells
 
     def _keyframe(self, packet: Packet) -> tuple[Frame, np.ndarray] | None:
-        for known, frame, grey in self._keyframes:
-            if known is packet:
-                return frame, grey
-        decoded = self._decode_keyframe(packet)
-        return self._remember(packet, decoded) if decoded else None
+        if packet.time not in self._keyframes and (frame := self._decode_keyframe(packet)):
+            self._remember(packet, frame)
+        return self._keyframes.get(packet.time)
 
-    def _remember(self, keyframe: Packet, frame: Frame) -> tuple[Frame, np.ndarray]:
-        grey = cv2.cvtColor(self._small(frame), cv2.COLOR_RGB2GRAY)
-        self._keyframes.append((keyframe, frame, grey))
-        return frame, grey
+    def _remember(self, keyframe: Packet, frame: Frame) -> None:
+        self._keyframes[keyframe.time] = frame, cv2.cvtColor(self._small(frame), cv2.COLOR_RGB2GRAY)
 
 
 def _closed_group(packets: list[Packet], following: Packet) -> _Group | None:
