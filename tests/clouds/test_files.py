@@ -1,6 +1,7 @@
 """Tiles, GeoTIFFs and band sets in; masks and quick looks out."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -130,6 +131,12 @@ def test_a_cut_off_file_is_one_error(tmp_path, kept):
         path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
         with pytest.raises(vision.InputError, match="damaged"):
             vision.cloud_mask(path)
+
+
+def test_a_name_that_the_libraries_cannot_take_is_one_error(tmp_path):
+    granule = write_granule(tmp_path, swath(["forest"], rows=10)[0])
+    with pytest.raises(vision.InputError, match="not UTF-8"):
+        vision.cloud_mask(granule.rename(tmp_path / os.fsdecode("云.hdf".encode("gbk"))))
 
 
 def test_other_files_are_told_what_is_read(tmp_path):

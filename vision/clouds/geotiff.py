@@ -10,7 +10,16 @@ import numpy as np
 
 from vision.clouds.band_files import BandSet
 from vision.clouds.band_sets import read_arrays
-from vision.clouds.scene import LEGEND, Cover, Grid, Scene, Swath, check_size, tile_values
+from vision.clouds.scene import (
+    LEGEND,
+    Cover,
+    Grid,
+    Scene,
+    Swath,
+    check_size,
+    native_name,
+    tile_values,
+)
 from vision.errors import InputError, needs_extra
 from vision.media.pictures import writing
 
@@ -26,7 +35,7 @@ def read_bands(files: BandSet) -> Scene:
     bands, grids = {}, set()
     for band, path in files.items():
         try:
-            with _quietly(), rasterio.open(path, driver="GTiff") as file:
+            with _quietly(), rasterio.open(native_name(path), driver="GTiff") as file:
                 check_size(file.shape, path)
                 stored = file.read(1, masked=True)
                 grids.add(Grid(file.crs.to_wkt(), file.transform[:6]) if file.crs else None)

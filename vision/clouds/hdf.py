@@ -10,7 +10,7 @@ import numpy as np
 from pyhdf.error import HDF4Error
 from pyhdf.SD import SD
 
-from vision.clouds.scene import check_size
+from vision.clouds.scene import check_size, native_name
 from vision.errors import InputError
 
 
@@ -69,7 +69,7 @@ class HdfFile:
 @contextmanager
 def open_hdf(path: Path) -> Iterator[HdfFile]:
     try:
-        handle = SD(str(path))
+        handle = SD(native_name(path))
         try:
             yield HdfFile(path, handle)
         finally:

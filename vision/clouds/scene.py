@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -129,3 +130,11 @@ def tile_values(counts: np.ndarray) -> np.ndarray:
 def check_size(shape: Sequence[int], source: object) -> None:
     if shape[0] * shape[1] > MAX_PIXELS:
         raise InputError(source, f"larger than {MAX_PIXELS // 10**6} megapixels")
+
+
+def native_name(path: Path) -> str:
+    """The HDF4 and GDAL libraries take only names that are UTF-8."""
+    try:
+        return str(path).encode().decode()
+    except UnicodeEncodeError:
+        raise InputError(path, "its path is not UTF-8; rename it") from None

@@ -40,7 +40,7 @@ class RegionGraph(NamedTuple):
 
 def build_graph(cues: Cues, superpixels: np.ndarray) -> RegionGraph:
     count = int(superpixels.max()) + 1
-    y, x = np.indices(superpixels.shape).astype(np.float32)
+    x, y = np.meshgrid(*(np.arange(side, dtype=np.float32) for side in superpixels.shape[::-1]))
     frame = np.ones_like(x)
     frame[1:-1, 1:-1] = 0
     # A mean of logarithms hardly feels the steep cells along a region's own outline.
