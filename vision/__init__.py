@@ -7,10 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from vision.clouds import CloudMask as CloudMask
+    from vision.clouds import cloud_mask as cloud_mask
     from vision.errors import InputError as InputError
+    from vision.plates import PlateReader as PlateReader
+    from vision.plates import read_plates as read_plates
+    from vision.recorder import TaggedVideo as TaggedVideo
+    from vision.recorder import tag_video as tag_video
     from vision.records import Event as Event
     from vision.records import Plate as Plate
     from vision.records import Vehicle as Vehicle
+    from vision.segmentation import Segmentation as Segmentation
+    from vision.segmentation import segment as segment
+    from vision.store import search as search
 
 _HOMES = {
     "CloudMask": "vision.clouds",
@@ -19,6 +28,7 @@ _HOMES = {
     "Plate": "vision.records",
     "PlateReader": "vision.plates",
     "Segmentation": "vision.segmentation",
+    "TaggedVideo": "vision.recorder",
     "Vehicle": "vision.records",
     "cloud_mask": "vision.clouds",
     "read_plates": "vision.plates",
