@@ -38,14 +38,15 @@ def configure(
     config: Path | None, config_encoding: str, no_plates: bool, **options: Any
 ) -> tuple["Config", dict[str, Any]]:
     """Return the checked configuration, and the settings by which the options override it."""
-    with quick_start():
+    options["plates"] = False if no_plates else None
+    with quick_start(), wrong_usage():
         from vision.recorder.analyser import check_settings
         from vision.recorder.config import load_config
 
-    options["plates"] = False if no_plates else None
-    with wrong_usage():
         loaded = load_config(config, config_encoding)
-        check_settings(loaded.settings(None, **options))
+        check_settings(settings := loaded.settings(None, **options))
+        if settings.plates:
+            import vision.plates.reader  # noqa: F401 (quicker in here than at the first car)
     return loaded, options
 
 
