@@ -103,7 +103,7 @@ def accuracy():
     print_table(["", *results], [[name, *row] for name, row in zip(names, by_scene, strict=True)])
 
 
-def full_granule(folder, zenith):
+def full_granule(folder, zenith, deflate):
     """2030 rows of land, sea, snow and clouds of many sizes."""
     from tests.clouds.granules import COLUMNS, write_granule
     from tests.clouds.surfaces import BANDS, SPECTRA
@@ -123,14 +123,18 @@ def full_granule(folder, zenith):
     for number, band in enumerate(BANDS):
         below = kinds[ground, number] * (1 - low) + SPECTRA["cumulus"][number] * low
         bands[band] = below * (1 - high) + SPECTRA["ice_cloud"][number] * high
-    return write_granule(folder, bands, zenith=np.linspace(*zenith, 2030)[:, None])
+    return write_granule(folder, bands, zenith=np.linspace(*zenith, 2030)[:, None], deflate=deflate)
 
 
 def speed():
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        for light, zenith in (("day", (25, 45)), ("day and night", (76, 94))):
-            path = full_granule(Path(scratch), zenith)
+        for light, zenith, deflate in (
+            ("day", (25, 45), False),
+            ("day and night", (76, 94), False),
+            ("day, compressed", (25, 45), True),
+        ):
+            path = full_granule(Path(scratch), zenith, deflate)
             for name, command in (
                 ("kvision clouds", (*KVISION, "clouds", path, "--out", ".")),
                 ("satpy, loading seven bands", (sys.executable, "-c", SATPY, path)),

@@ -24,7 +24,9 @@ EMISSIVE = {
 _TYPES = {"uint8": SDC.UINT8, "int16": SDC.INT16, "uint16": SDC.UINT16, "float32": SDC.FLOAT32}
 
 
-def write_granule(folder, bands, *, zenith=30.0, aqua=False, codes=(), start=(10, 45), **coarse):
+def write_granule(
+    folder, bands, *, zenith=30.0, aqua=False, codes=(), start=(10, 45), deflate=False, **coarse
+):
     """`bands` maps b01 and so on to reflectance or kelvin, with ten rows to a scan.
 
     `codes` lists (band, pixels, count). `zenith` and `coarse`, which replaces 5 km arrays by name,
@@ -50,8 +52,11 @@ def write_granule(folder, bands, *, zenith=30.0, aqua=False, codes=(), start=(10
         attributes = {f"{kind}_scales": scaling[:, 0] for kind in kinds}
         attributes |= {f"{kind}_offsets": scaling[:, 1] for kind in kinds}
         valid = np.array([0, 32767], np.uint16)
-        _put(file, array, counts, FILL, band_names=names, valid_range=valid, **attributes)
-        _put(file, f"{array}_Uncert_Indexes", (counts > 32767) * np.uint8(15), 255)
+        _put(file, array, counts, FILL, deflate, band_names=names, valid_range=valid, **attributes)
+        if 26 in numbers:
+            own = {key: values[-1:] for key, values in attributes.items()}
+            _put(file, "EV_Band26", counts[-1], FILL, deflate, valid_range=valid, **own)
+        _put(file, f"{array}_Uncert_Indexes", (counts > 32767) * np.uint8(15), 255, deflate)
     rows, columns = np.indices(shape, sparse=True)
     longitude = (start[0] + 0.012 * columns - 0.002 * rows + 180) % 360 - 180
     coarse = {
@@ -89,9 +94,11 @@ def _signal(values, band, zenith, aqua):
     return 1.1910427e8 / microns**5 / np.expm1(14387.752 / microns / (values * slope + intercept))
 
 
-def _put(file, name, values, fill, **attributes):
+def _put(file, name, values, fill, deflate=False, **attributes):
     dataset = file.create(name, _TYPES[values.dtype.name], values.shape)
     dataset.setfillvalue(fill)
+    if deflate:
+        dataset.setcompress(SDC.COMP_DEFLATE, 1)
     for key, value in attributes.items():
         if isinstance(value, np.ndarray):
             dataset.attr(key).set(_TYPES[value.dtype.name], value.tolist())

@@ -1,5 +1,7 @@
 """What is called cloud, on painted spectra and on labelled scenes."""
 
+import doctest
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 import vision
 from benchmarks.clouds import labelled_scenes, summary, tally
 from tests.clouds.surfaces import BANDS, COVERS, SPECTRA, paint
-from vision.clouds import Cover
+from vision.clouds import Cover, pipeline
 
 NIGHT = [name for name in COVERS if name.startswith("night")]
 DAY = [name for name in COVERS if name not in NIGHT]
@@ -134,3 +136,7 @@ def test_accuracy_floor(data):
     assert accuracy > 96
     assert mean_over_scenes > 97.3
     assert snow_called_cloud < 3
+
+
+def test_the_example_in_the_docstring():
+    assert doctest.testmod(pipeline) == (0, 1)

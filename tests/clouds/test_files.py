@@ -19,6 +19,7 @@ from tests.clouds.granules import write_granule
 from tests.clouds.surfaces import paint, swath
 from vision.clouds import Cover
 from vision.clouds.band_files import find_scenes
+from vision.clouds.quicklook import draw_quicklook
 from vision.clouds.reading import read_scene
 from vision.clouds.scene import LEGEND
 
@@ -166,7 +167,7 @@ def test_wrong_bands_are_refused(bands, message):
         vision.cloud_mask(bands)
 
 
-@pytest.mark.parametrize("fill", [np.nan, np.inf, -9999, -28672, 65535, -2.8672, -1])
+@pytest.mark.parametrize("fill", [np.nan, np.inf, 0, -9999, -28672, 65535, -2.8672, -1])
 def test_fill_in_a_band_set_is_no_data(fill):
     bands, truth = paint(["forest", "cumulus"])
     for values in bands.values():
@@ -175,6 +176,36 @@ def test_fill_in_a_band_set_is_no_data(fill):
     result = vision.cloud_mask({int(band[1:]): values for band, values in bands.items()})
     assert (result.mask == truth).all()
     assert result.cloud_fraction == 0.5
+
+
+def test_a_border_of_zeros_does_not_change_the_rest(data):
+    with np.load(data / "clouds/dev/scenes/landsat5_ukis.npz") as arrays:
+        bands = {name: values for name, values in arrays.items() if name.startswith("b")}
+    bordered = vision.cloud_mask({name: np.pad(values, 100) for name, values in bands.items()})
+    assert bordered.cloud_fraction == pytest.approx(
+        vision.cloud_mask(bands).cloud_fraction, abs=0.01
+    )
+
+
+def test_black_water_is_not_fill():
+    assert vision.cloud_mask({"b01": [[0]], "b02": [[0]], "b03": [[0.01]]}).mask == Cover.CLEAR
+
+
+def test_a_stack_of_unnamed_bands_is_told_what_is_expected():
+    with pytest.raises(TypeError, match="got ndarray; expected a path, or bands by name"):
+        vision.cloud_mask(np.zeros((7, 9, 9)))
+
+
+def test_a_scenes_folder_gives_the_mask_its_whole_name(kvision, files, tmp_path):
+    shutil.copytree(files / "MOD09GA_2021222", folder := tmp_path / "MOD09GA.A2021222")
+    done = kvision("clouds", folder, "--out", tmp_path, "--json")
+    assert json.loads(done.stdout)["mask"] == f"{folder}.clouds.tif"
+
+
+def test_the_quick_look_leaves_out_an_empty_margin():
+    bands = {band: np.pad(v, (900, 0)) for band, v in paint(["cumulus"], rows=30)[0].items()}
+    result = vision.cloud_mask(scene := read_scene(bands))
+    assert np.mean(draw_quicklook(scene, result.mask, result.pixels) > 150) > 0.95
 
 
 def test_without_the_extra_the_command_names_it(tmp_path):

@@ -1,6 +1,7 @@
 """Level-1B granules, generated to the specification."""
 
 import numpy as np
+import psutil
 import pytest
 import rasterio
 from pyhdf.SD import SD
@@ -78,6 +79,17 @@ def test_saturated_pixels_are_cloud_fill_is_no_data_and_neither_moves_a_centre(t
         values[every] = values[lost] = np.nan
     without = read_scene(write_granule(tmp_path, bands))
     np.testing.assert_array_equal(find_ground(scene).centres, find_ground(without).centres)
+
+
+def test_a_compressed_granule_is_inflated_once_at_most(tmp_path):
+    bands, zenith = swath(SURFACES, rows=200)[0], np.linspace(80, 90, 200)[:, None]
+    plain = read_scene(write_granule(tmp_path, bands, zenith=zenith)).layers
+    path = write_granule(tmp_path, bands, zenith=zenith, deflate=True)
+    before = psutil.Process().io_counters().read_chars
+    inflated = read_scene(path).layers
+    assert psutil.Process().io_counters().read_chars - before < 1.3 * path.stat().st_size
+    for band in BANDS:
+        np.testing.assert_array_equal(inflated[band][WHOLE], plain[band][WHOLE])
 
 
 def test_aquas_dead_detectors_leave_no_stripes(tmp_path):

@@ -30,11 +30,11 @@ def batch_options(function: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def quick_start() -> Iterator[None]:
+def quick_start(*, one_thread: bool = True) -> Iterator[None]:
     """Import NumPy, OpenCV and numba in here."""
-    # The cores go to other files; a library's own threads would only get in their way.
-    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(variable, "1")
+    if one_thread:  # the cores go to other files; a library's threads would get in their way
+        for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+            os.environ.setdefault(variable, "1")
     # Searching those modules for garbage, now and again at exit, takes a tenth of a second.
     gc.disable()
     try:
@@ -64,8 +64,10 @@ def run_into_folder(
         for ending in endings
         if path.parent == folder.resolve() and path.name.endswith(ending)
     ]
-    stems = distinct_stems([*reserved, *sources])
-    tasks = [(source, *(folder / (stems[source] + end) for end in endings)) for source in sources]
+    # What follows the last dot of a folder's name, as in MOD09GA.A2021222, is no suffix.
+    names = {s: Path(f"{s.resolve()}.folder") if s.is_dir() else s for s in sources}
+    stems = distinct_stems([*reserved, *names.values()])
+    tasks = [(s, *(folder / (stems[names[s]] + end) for end in endings)) for s in sources]
     results = run_batch(partial(_unpacked, work), tasks, jobs=jobs or usable_cores())
 
     def show(source: Path, record: Record) -> None:

@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from vision.clouds.scene import MAX_PIXELS, READABLE, REFLECTIVE_BANDS, Grid, Sc
 from vision.clouds.spectra import THERMAL_BANDS, VISIBLE_BANDS
 from vision.errors import InputError
 
+_BAND_KEY = re.compile(r"b?0?([1-9]|[12]\d|3[0-6])", re.IGNORECASE)
 # Bright cloud under a low sun reflects well over 1, and a fire reaches 500 K in band 21.
 _REFLECTANCE = -0.2, 3, "reflectance from 0 to 1"
 _KELVIN = 100, 520, "brightness temperature in kelvin"
@@ -34,11 +36,10 @@ def read_arrays(
 ) -> Scene:
     layers = {}
     for key in arrays:
-        if (match := re.fullmatch(r"[bB]?0?([1-9]\d?)", str(key))) and (
-            band := int(match[1])
-        ) <= 36:
-            expected = _REFLECTANCE if f"b{band:02}" in REFLECTIVE_BANDS else _KELVIN
-            layers[f"b{band:02}"] = _checked(arrays[key], key, expected, source)
+        if match := _BAND_KEY.fullmatch(str(key)):
+            band = f"b{int(match[1]):02}"
+            expected = _REFLECTANCE if band in REFLECTIVE_BANDS else _KELVIN
+            layers[band] = _checked(arrays[key], key, expected, source)
     if not layers:
         raise InputError(source, f"holds no array named b01 to b36; {READABLE}")
     if not layers.keys() & {*VISIBLE_BANDS, *THERMAL_BANDS}:
@@ -49,6 +50,7 @@ def read_arrays(
             source, f"has bands of shape {', '.join(map(str, shapes))}; expected one 2-D"
         )
     check_size(shape, source)
+    _drop_zero_fill([layer for name, layer in layers.items() if name in REFLECTIVE_BANDS])
     if "solar_zenith" in arrays:
         zenith = _checked(arrays["solar_zenith"], "solar_zenith", _DEGREES, source)
         if zenith.shape not in ((), shape):
@@ -75,6 +77,13 @@ def _checked(array: Any, name: object, expected: tuple[float, float, str], sourc
         raise InputError(source, f"{name} holds values such as {odd[0]:g}; expected {unit}")
     values[outside] = np.nan
     return values
+
+
+def _drop_zero_fill(reflectances: list[np.ndarray]) -> None:
+    """Clipping and warping tools fill with 0, which would pass for the scene's clearest ground."""
+    blank = reduce(np.logical_and, (~(np.abs(band) > 0) for band in reflectances), np.True_)
+    for band in reflectances:
+        band[blank] = np.nan
 
 
 def _drop_clipped_blue(layers: dict[str, np.ndarray]) -> None:

@@ -98,7 +98,10 @@ def _bands(file: HdfFile, wanted: set[int], is_aqua: bool) -> Iterator[tuple[str
                 values = scale * (counts - offset)
                 if band in _PLANCK:
                     values = brightness_temperature(values, band, is_aqua)
-                stored = file.read(array, plane).astype(np.uint16, copy=False)
+                # Band 26 has a copy of its own, which spares inflating the 14 planes before it.
+                apart = band == 26 and "EV_Band26" in file.names
+                stored = file.read("EV_Band26") if apart else file.read(array, plane)
+                stored = stored.astype(np.uint16, copy=False)
                 yield f"b{band:02}", Calibrated(stored, values.astype(np.float32))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +18,20 @@ class HdfFile:
     def __init__(self, path: Path, handle: Any) -> None:
         self.path, self._handle = path, handle
         self.names = handle.datasets().keys()
+        self._selected: dict[str, Any] = {}
 
     def attributes(self, name: str) -> dict[str, Any]:
-        with self._selected(name) as dataset:
-            return dataset.attributes()
+        return self._dataset(name).attributes()
 
     def read(self, name: str, plane: int | None = None) -> np.ndarray:
-        """Return a 2-D array, or one plane of a 3-D one."""
-        with self._selected(name) as dataset:
-            _, rank, shape, _, _ = dataset.info()
-            if rank != (2 if plane is None else 3):
-                raise InputError(self.path, f"{name} has the unexpected shape {shape}")
-            check_size(shape[-2:], self.path)
-            # Only slices: pyhdf returns a wrong value for a single unsigned element.
-            return dataset[:] if plane is None else dataset[plane, :, :]
+        """Return a 2-D array, or one plane of a 3-D one. Ask for planes in rising order."""
+        dataset = self._dataset(name)
+        _, rank, shape, _, _ = dataset.info()
+        if rank != (2 if plane is None else 3):
+            raise InputError(self.path, f"{name} has the unexpected shape {shape}")
+        check_size(shape[-2:], self.path)
+        # Only slices: pyhdf returns a wrong value for a single unsigned element.
+        return dataset[:] if plane is None else dataset[plane, :, :]
 
     def degrees(self, name: str) -> np.ndarray:
         """An angle, stored in hundredths, with NaN for fill."""
@@ -55,15 +55,17 @@ class HdfFile:
         match = re.search(r'OBJECT\s*=\s*SHORTNAME\s.*?VALUE\s*=\s*"(\w+)"', core, re.DOTALL)
         return match[1] if match else None
 
-    @contextmanager
-    def _selected(self, name: str) -> Iterator[Any]:
+    def close(self) -> None:
+        for dataset in self._selected.values():
+            dataset.endaccess()
+
+    def _dataset(self, name: str) -> Any:
+        """Arrays stay selected, or a compressed one is inflated from its start for every plane."""
         if name not in self.names:
             raise InputError(self.path, f"lacks the array {name}")
-        dataset = self._handle.select(name)
-        try:
-            yield dataset
-        finally:
-            dataset.endaccess()
+        if name not in self._selected:
+            self._selected[name] = self._handle.select(name)
+        return self._selected[name]
 
 
 @contextmanager
@@ -71,7 +73,8 @@ def open_hdf(path: Path) -> Iterator[HdfFile]:
     try:
         handle = SD(native_name(path))
         try:
-            yield HdfFile(path, handle)
+            with closing(HdfFile(path, handle)) as file:
+                yield file
         finally:
             handle.end()
     except KeyError as error:

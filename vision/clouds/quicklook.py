@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vision.clouds.scene import LEGEND, Cover, Scene
+from vision.clouds.scene import LEGEND, Cover, Scene, Window
 from vision.clouds.spectra import Spectra
 from vision.records import Picture
 
@@ -14,8 +14,7 @@ _PAPER = 245
 
 
 def draw_quicklook(scene: Scene, mask: np.ndarray, pixels: dict[str, int]) -> Picture:
-    step = int(np.ceil(max(mask.shape) / _LONGEST)) if min(mask.shape) > 1 else 1
-    window = np.s_[::step, ::step]
+    window = _window(mask)
     palette = np.zeros((256, 3), np.uint8)
     palette[list(LEGEND)] = [colour for _, colour in LEGEND.values()]
     panels = _true_colour(Spectra(scene, window)), palette.take(mask[window], axis=0)
@@ -36,6 +35,15 @@ def draw_quicklook(scene: Scene, mask: np.ndarray, pixels: dict[str, int]) -> Pi
             page, text, (x + 22, y + 13), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA
         )
     return page
+
+
+def _window(mask: np.ndarray) -> Window:
+    """What has data, thinned to fit. A tile at the rim of the globe is mostly empty."""
+    left, top, columns, rows = cv2.boundingRect((mask != Cover.NO_DATA.value).view(np.uint8))
+    if min(rows, columns) <= 1:
+        left, top, (rows, columns) = 0, 0, mask.shape
+    step = -(-max(rows, columns) // _LONGEST) if min(rows, columns) > 1 else 1
+    return np.s_[top : top + rows : step, left : left + columns : step]
 
 
 def _true_colour(s: Spectra) -> Picture:

@@ -23,6 +23,10 @@ def read_scene(source: SceneSource) -> Scene:
     bytes(30_000_000)
     if isinstance(source, Mapping):
         return read_arrays(source, "bands")
+    if not isinstance(source, str | PathLike):
+        raise TypeError(
+            f"got {type(source).__name__}; expected a path, or bands by name as in {{'b01': red}}"
+        )
     path = Path(source)
     if not (path.is_dir() and band_files.sets_in(path)):
         check_readable(path)
