@@ -71,3 +71,12 @@ def test_strips_leave_no_seams(monkeypatch):
     monkeypatch.setattr(classes, "_STRIP_VALUES", 1)
     pieced = vision.segment(picture, clusters=4, memberships=True)
     np.testing.assert_allclose(pieced.memberships, whole.memberships, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"), [([0, 100, 102, 255], np.uint8), ([0, 30_000, 30_040, 65_535], np.uint16)]
+)
+def test_grey_saved_as_colour_keeps_its_levels(values, dtype):
+    truth = scan()[1]
+    picture = np.dstack([np.array(values, dtype)[truth]] * 3)
+    assert (vision.segment(picture, clusters=4).labels == truth).all()

@@ -1,5 +1,7 @@
 """Segments whose number the picture decides."""
 
+import doctest
+
 import cv2
 import numpy as np
 import pytest
@@ -66,6 +68,18 @@ def test_depth_and_layout_change_nothing(convert):
     grey = ((scan(noise=0.1)[0] - 4400) // 16).astype(np.uint8)
     expected = vision.segment(grey).labels
     assert np.mean(vision.segment(convert(grey)).labels == expected) > 0.995
+
+
+@pytest.mark.parametrize("clusters", [None, 5])
+@pytest.mark.parametrize(
+    ("fill", "dtype"),
+    [(-9999, np.float32), (-32_768, np.int16), (65_535, np.uint16), (-(2**31), np.int32)],
+)
+def test_a_patch_of_no_data_leaves_the_rest_its_contrast(fill, dtype, clusters):
+    picture, truth = scan(noise=0.1)
+    picture = ((picture - 4400) // 16).astype(dtype)
+    picture[:30, :30], truth[:30, :30] = fill, 4
+    assert purity(vision.segment(picture, clusters=clusters).labels, truth) > 0.98
 
 
 @given(
@@ -145,3 +159,7 @@ def test_training_learns_to_merge_noise_and_keep_shapes():
     result = vision.segment(picture, model=model)
     assert result.clusters < 10
     assert purity(result.labels, truth) > 0.97
+
+
+def test_the_example_in_the_docstring():
+    assert doctest.testmod(pipeline) == (0, 2)

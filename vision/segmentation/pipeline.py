@@ -12,7 +12,7 @@ from vision.segmentation.classes import find_classes
 from vision.segmentation.cues import find_cues
 from vision.segmentation.graph import build_graph
 from vision.segmentation.merging import MergeModel, merge_regions, shipped_model
-from vision.segmentation.scaling import as_rgb, stretched
+from vision.segmentation.scaling import as_rgb, grey_if_colourless, stretched
 from vision.segmentation.superpixels import find_superpixels
 
 MAX_CLUSTERS = 64
@@ -81,6 +81,7 @@ def segment(
         return np.zeros(shape, np.float32)
 
     if clusters is not None:
+        pixels = grey_if_colourless(pixels)
         depth = np.uint16 if pixels.ndim == 2 else np.uint8
         classes = find_classes(stretched(pixels, depth), clusters, 2 * (1 - detail))
         shares = room_for(len(classes.centres))
