@@ -13,7 +13,7 @@ def features(name: str, scale: str = "none", **choice: list[str]) -> tuple[Featu
     """A table's features as `kvision cluster` makes them, and its last column."""
     table = read_table(data_folder() / "tables" / "dev" / f"{name}.csv.gz")
     columns = select_columns(table, Choice(**choice))
-    return Features(columns, scale), np.array(table.cells[:, -1].tolist())
+    return Features(columns, scale), np.array(table.cells[:, -1])
 
 
 def table(name: str, scale: str = "none", **choice: list[str]) -> tuple[np.ndarray, np.ndarray]:

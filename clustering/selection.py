@@ -1,4 +1,7 @@
-"""Suggest what users rarely know in advance: the number of clusters, and DBSCAN's radius."""
+"""Suggest what users rarely know in advance: the number of clusters, and DBSCAN's radius.
+
+SciPy and scikit-learn are imported only where they are needed, because that takes a second.
+"""
 
 from collections.abc import Sequence
 from functools import cache
@@ -6,9 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from clustering.arrays import Floats, Integers, as_points, sample_rows
 from clustering.breathing import breathing_kmeans
@@ -32,6 +32,8 @@ def suggest_n_clusters(X: ArrayLike, *, max_clusters: int = 100) -> int:
     points = as_points(X)
     points = points[sample_rows(len(points), _SEARCH_ROWS)]
     if points.shape[1] > _SEARCH_FEATURES:
+        from sklearn.utils.extmath import randomized_svd
+
         components = randomized_svd(points - points.mean(axis=0), _SEARCH_FEATURES, random_state=0)
         points = as_points(components[0] * components[1])
     weights, counts = np.ones(len(points)), plausible_counts(len(points), max_clusters)
@@ -96,11 +98,29 @@ class Silhouette:
         return float(np.mean((outside - inside) / np.where(scale, scale, 1) * (sizes[labels] > 1)))
 
 
+def adjusted_rand_index(one: Integers, other: Integers) -> float:
+    """How well two labellings agree: 1 if they group alike, and about 0 by chance."""
+
+    def pairs_within(labels: Integers) -> int:
+        sizes = np.unique(labels, return_counts=True)[1]
+        return int(sizes @ (sizes - 1)) // 2
+
+    both = pairs_within(one.astype(np.int64) * (np.ptp(other) + 1) + other)
+    first, second, total = pairs_within(one), pairs_within(other), len(one) * (len(one) - 1) // 2
+    if first == second == both:
+        return 1.0
+    chance = first * second / total
+    return (both - chance) / ((first + second) / 2 - chance)
+
+
 def k_distances(X: ArrayLike, min_samples: int = 5, *, metric: str = "euclidean") -> Floats:
     """Return, in rising order, the radius that each row needs to be a core point of DBSCAN.
 
     Beyond 5,000 rows it is measured for a fixed sample, against all rows.
     """
+    from scipy.spatial import KDTree
+    from sklearn.preprocessing import normalize
+
     points = as_points(X)
     if metric == "cosine":  # between unit rows, it is half the squared distance
         return k_distances(normalize(points), min_samples) ** 2 / 2

@@ -1,6 +1,8 @@
 import csv
 import json
 import logging
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -55,6 +57,19 @@ def test_the_real_command_suggests_k_and_labels_the_rows(kvision, blobs, tmp_pat
     assert header == ["$x^$", "高度", "label", "cluster"]
     assert accuracy([row[2] for row in rows], [row[3] for row in rows]) == 1
     assert blobs.read_bytes() == before
+
+
+def test_the_usual_run_gives_the_estimators_labels(cluster, tmp_path):
+    noise = save(tmp_path / "noise.csv", "xyz", np.random.default_rng(0).random((2000, 3)))
+    usual = cluster(noise, "-k", 9, "--seed", 4, "--json")
+    assert usual == cluster(noise, "-k", 9, "--seed", 4, "--set", "init=auto", "--json")
+
+
+def test_the_usual_run_loads_no_scikit_learn(blobs):
+    command = [sys.executable, "-X", "importtime", "-m", "vision", "cluster", blobs]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
+    assert "clustering.breathing" in done.stderr
+    assert "sklearn" not in done.stderr
 
 
 @pytest.mark.parametrize("method", sorted(set(METHODS) - {"bicluster"}))

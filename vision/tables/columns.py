@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
 from clustering.arrays import sample_rows
@@ -58,8 +57,10 @@ def known_classes(table: Table, choice: Choice) -> NDArray[Any] | None:
     place = _class_column(table, choice)
     if place is None:
         return None
-    names, codes = np.unique(_tidy(table.cells[:, place]), return_inverse=True)
-    gaps = np.array([is_missing(name) for name in names.tolist()])
+    cells = _tidy(table.cells[:, place])
+    names = {name: code for code, name in enumerate(sorted(set(cells)))}
+    codes = np.array([names[cell] for cell in cells])
+    gaps = np.array([is_missing(name) for name in names])
     if gaps.all() or (choice.labels is None and len(names) > len(codes) / 2):
         return None
     return np.where(gaps[codes], -1, codes)
@@ -72,14 +73,14 @@ def select_columns(table: Table, choice: Choice) -> list[Column]:
     asked, ignored = _find(table, choice.columns), set(_find(table, choice.ignore))
     class_column = _class_column(table, choice)
     probe_rows = min(_PROBE_ROWS, max(20, _PROBE_CELLS // len(table.names)))
-    probe = table.cells[sample_rows(len(table.cells), probe_rows)]
+    probe = sample_rows(len(table.cells), probe_rows)
 
     kinds: dict[int, Kind] = {}
     samples, left_out = {}, []
     for at in asked or range(len(table.names)):
         if at in ignored:
             continue
-        samples[at] = [cell for cell in _tidy(probe[:, at]).tolist() if not is_missing(cell)]
+        samples[at] = [cell for cell in _tidy(table.cells[probe, at]) if not is_missing(cell)]
         kind = forced.get(at) or _kind(samples[at], asked=bool(asked))
         is_bookkeeping = at == class_column or _BOOKKEEPING.fullmatch(table.names[at])
         if kind and (asked or at in forced or not is_bookkeeping):
@@ -91,7 +92,10 @@ def select_columns(table: Table, choice: Choice) -> list[Column]:
     marks = _decimal_marks(table, numeric, choice.decimal)
     columns = []
     for at, kind in kinds.items():
-        values = _numbers(table, at, marks[at]) if at in marks else _tidy(table.cells[:, at])
+        if at in marks:
+            values = _numbers(table, at, marks[at])
+        else:
+            values = np.array(_tidy(table.cells[:, at]), object)
         is_counter = (
             at == 0 and at in marks and len(kinds) > 1 and not asked and _counts_rows(values)
         )
@@ -141,10 +145,10 @@ def _kind(cells: list[str], *, asked: bool) -> Kind | None:
     return "category" if asked or distinct <= _MOSTLY * len(cells) else None
 
 
-def _tidy(cells: NDArray[Any]) -> NDArray[Any]:
+def _tidy(cells: list[str]) -> list[str]:
     """Spell text one way, whatever its padding, its width and the way that accents are stored."""
-    tidied = [unicodedata.normalize("NFKC", cell).rstrip("\0").strip() for cell in cells.tolist()]
-    return np.array(tidied, StringDType())
+    tidied = {cell: unicodedata.normalize("NFKC", cell).rstrip("\0").strip() for cell in set(cells)}
+    return [tidied[cell] for cell in cells]
 
 
 def _decimal_marks(
@@ -170,11 +174,13 @@ def _decimal_marks(
 
 
 def _numbers(table: Table, at: int, mark: str) -> NDArray[Any]:
-    values = parse_numbers(table.cells[:, at], mark)
+    values = table.cells.decimals(at, mark)
+    others = np.flatnonzero(np.isnan(values))
+    values[others] = parse_numbers(table.cells[others, at], mark)
     if len(strays := np.flatnonzero(np.isinf(values))):
         raise InputError(
             table.source,
-            f"line {table.lines[strays[0]]}: {table.cells[strays[0], at][:40]!r} in column "
+            f"line {table.lines[strays[0]]}: {table.cells[strays[0], at][0][:40]!r} in column "
             f"{table.names[at]!r} is not a number like the rest; mend it, or pass the column to "
             "--ignore or --categorical",
         )

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import logging
+import re
 import unicodedata
 import zlib
 from array import array
@@ -16,10 +17,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
 from vision.errors import InputError
+from vision.tables.cells import Cells, pack
 from vision.tables.numbers import is_missing, is_number
 
 MAX_BYTES = 300_000_000  # after unpacking
@@ -44,7 +45,7 @@ logger = logging.getLogger(__name__)
 class Table:
     source: Path
     names: list[str]
-    cells: NDArray[Any]  # text, rows by columns
+    cells: Cells
     lines: NDArray[Any]
     delimiter: str
     encoding: str
@@ -67,10 +68,16 @@ def read_table(
         _check_cell_count(path, line_count + data.count(delimiter.encode()))
         rows = _rows(path, io.TextIOWrapper(io.BytesIO(data), encoding, newline=""), delimiter)
         names, body = _split_header(path, rows, header, delimiter)
-        cells, lines = _collect(path, body, len(names))
+        if (first := next(body, None)) is None:
+            raise InputError(path, "has a header but no rows")
+        if cells := _cut_plain(data, encoding, first[0], delimiter, len(names)):
+            lines = np.arange(len(cells)) + first[0]
+        else:
+            cells, lines = _collect(path, chain([first], body), len(names))
     except UnicodeError:
         cause = f"is not {encoding} text; save it as CSV, or name its --encoding"
         raise InputError(path, f"{cause}, such as gb18030, cp1252 or utf-16") from None
+    _drop_footer(path, cells, lines)
     return Table(path, names, cells, lines, delimiter, encoding)
 
 
@@ -83,17 +90,28 @@ def write_table(
     """
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     delimiter = "," if table.delimiter == _NO_DELIMITER else table.delimiter
-    step = _CHUNK_CELLS // len(table.names) + 1
+    width = len(table.names)
+    step = _CHUNK_CELLS // width + 1
+    texts = [at for at, name in enumerate(table.names) if name not in numeric]
     with opener(path, "wt", encoding=table.encoding, newline="") as file:
         writer = csv.writer(file, delimiter=delimiter)
         writer.writerow(map(_defused, _distinct([*table.names, *added])))
         for start in range(0, len(table.cells), step):
             rows = slice(start, start + step)
-            columns = [
-                cells if name in numeric else map(_defused, cells)
-                for name, cells in zip(table.names, table.cells[rows].T.tolist(), strict=True)
-            ]
-            writer.writerows(zip(*columns, *(more[rows] for more in added.values()), strict=True))
+            more = [list(map(str, column[rows])) for column in added.values()]
+            is_plain = not table.cells.start_with(rows, texts, _FORMULA_STARTS) and not any(
+                delimiter in "".join(column) for column in more
+            )
+            if is_plain and (lines := table.cells.as_lines(rows, delimiter)):
+                file.write(
+                    "\r\n".join(map(delimiter.join, zip(lines, *more, strict=True))) + "\r\n"
+                )
+                continue
+            cells = table.cells[rows]
+            columns = [cells[at::width] for at in range(width)]
+            for at in texts:
+                columns[at] = list(map(_defused, columns[at]))
+            writer.writerows(zip(*columns, *more, strict=True))
 
 
 def _defused(cell: str) -> str:
@@ -237,8 +255,31 @@ def _is_note(cells: list[str], width: int) -> bool:
     return 2 * len(cells) <= width or not (any(cells[1:]) or is_number(cells[0]))
 
 
-def _collect(path: Path, rows: Iterator[Row], width: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Pack the cells a chunk at a time, since Python's strings take four times the memory."""
+def _cut_plain(
+    data: bytes, encoding: str, first_line: int, delimiter: str, width: int
+) -> Cells | None:
+    """Cut the lines from `first_line` on at once, where the CSV reader would do no more than that.
+
+    None says that it would: there are quotes, padding, blank rows or rows of other lengths.
+    """
+    if delimiter not in _DELIMITERS:
+        return None
+    if not (data.isascii() and encoding == "utf-8"):
+        data = data.decode(encoding).encode()
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    lines = data.split(b"\n", first_line - 1)[-1]
+    if not lines.endswith(b"\n") or lines.endswith(b"\n\n"):
+        lines = lines.rstrip(b"\n") + b"\n"
+    padded = b" " in lines and (lines.startswith(b" ") or f"{delimiter} ".encode() in lines)
+    # Bytes beyond ASCII may be a wide space, so a row of nothing else counts as blank here.
+    blank_or_padded_row = rf"\n(?: |[\s\x1c-\x1f\x80-\xff{delimiter}]*?\n)".encode()
+    if b'"' in lines or padded or re.search(blank_or_padded_row, lines):
+        return None
+    return Cells.from_lines(lines, delimiter, width)
+
+
+def _collect(path: Path, rows: Iterator[Row], width: int) -> tuple[Cells, NDArray[Any]]:
     packed, cells, lines = [], list[str](), array("q")
     for line, row in rows:
         if len(row) != width:
@@ -253,17 +294,18 @@ def _collect(path: Path, rows: Iterator[Row], width: int) -> tuple[NDArray[Any],
         lines.append(line)
         if len(cells) >= _CHUNK_CELLS:
             _check_cell_count(path, len(lines) * width)  # short rows have been padded
-            packed.append(np.array(cells, StringDType()))
+            packed.append(pack(cells))
             cells.clear()
-    if not lines:
-        raise InputError(path, "has a header but no rows")
-    table = np.concatenate([*packed, np.array(cells, StringDType())]).reshape(-1, width)
-    stop = len(table)
-    while stop > 1 and width > 1 and _is_footer(table[stop - 1].tolist()):
+    return Cells(b"".join([*packed, pack(cells)]), width), np.array(lines)
+
+
+def _drop_footer(path: Path, cells: Cells, lines: NDArray[Any]) -> None:
+    stop = len(cells)
+    while stop > 1 and len(row := cells[stop - 1]) > 1 and _is_footer(row):
         stop -= 1
-    if stop < len(table):
+    if stop < len(cells):
         logger.info("%s: left out the totals or notes from line %d on", path, lines[stop])
-    return table[:stop], np.array(lines[:stop])
+        cells.truncate(stop)
 
 
 def _is_footer(cells: list[str]) -> bool:

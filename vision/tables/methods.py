@@ -10,6 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import clustering
+from clustering.arrays import as_points
+from clustering.breathing import breathing_kmeans
+from clustering.distances import mean_variance
+from clustering.kmeans import Solver
 from clustering.selection import suggest_n_clusters
 from vision.tables import METHODS
 from vision.tables.features import Features
@@ -30,8 +34,30 @@ class Clusters:
     row_notes: dict[str, NDArray[Any]] = field(default_factory=dict)
 
 
+@dataclass
+class _DefaultKMeans:
+    """`KMeans` with no setting. It spares the usual run scikit-learn's import, most of its time."""
+
+    n_clusters: int | None = 8
+    seed: int = 0
+
+    def fit(self, rows: NDArray[Any], _classes: Any) -> None:
+        assert self.n_clusters
+        points, weights = as_points(rows), np.ones(len(rows))
+        solver, tol = (
+            Solver(points, weights, self.n_clusters),
+            1e-4 * mean_variance(points, weights),
+        )
+        random = np.random.RandomState(self.seed)
+        self.labels_ = breathing_kmeans(solver, self.n_clusters, random, 300, tol).labels
+        if (found := np.count_nonzero(np.bincount(self.labels_))) < self.n_clusters:
+            logger.warning("the distinct rows fill only %d of %d clusters", found, self.n_clusters)
+
+
 def make_model(method: str, n_clusters: int | None, settings: Mapping[str, Any], seed: int) -> Any:
     """Return the method's estimator, or raise a `ValueError` for a setting that it lacks."""
+    if method == "kmeans" and not settings:
+        return _DefaultKMeans(n_clusters, seed)
     model = getattr(clustering, METHODS[method])()
     offered = model.get_params()
     if n_clusters is not None and "n_clusters" not in offered:

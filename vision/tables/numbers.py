@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,15 +37,11 @@ def fitting_marks(cells: Iterable[str]) -> str:
     return marks
 
 
-def parse_numbers(cells: NDArray[Any], mark: str) -> NDArray[np.float64]:
+def parse_numbers(cells: list[str], mark: str) -> NDArray[np.float64]:
     """Return the cells' values: NaN for a gap, and infinity for what is no number."""
-    if mark == "." or not (np.strings.find(cells, ".") >= 0).any():
-        try:
-            return (cells if mark == "." else np.strings.replace(cells, ",", ".")).astype(float)
-        except ValueError:
-            pass
     group = "," if mark == "." else "."
-    return np.array([_parse(cell, mark, group) for cell in cells.tolist()])
+    values = {cell: _parse(cell, mark, group) for cell in set(cells)}
+    return np.array([values[cell] for cell in cells])
 
 
 def _parse(cell: str, mark: str, group: str) -> float:

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import adjusted_rand_score
 
-from clustering.selection import WEAK_SILHOUETTE, Silhouette
+from clustering.selection import WEAK_SILHOUETTE, Silhouette, adjusted_rand_index
 from vision.tables.features import Features
 from vision.tables.methods import Clusters
 
@@ -37,7 +36,7 @@ def summarize(clusters: Clusters, features: Features, classes: Any = None) -> di
         record["silhouette"] = round(Silhouette(features.points[kept])(labels[kept]), 3)
     if classes is not None:
         known = classes >= 0
-        record["agreement"] = round(float(adjusted_rand_score(classes[known], labels[known])), 3)
+        record["agreement"] = round(adjusted_rand_index(classes[known], labels[known]), 3)
     if hasattr(model, "eps_"):
         record["eps"] = model.eps_
     if hasattr(model, "m"):

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from vision.batch import run_batch
+from vision.cli.folder_batch import quick_start
 from vision.cli.output import print_json, print_text, report_batch
 from vision.tables import METHODS, SCALES
 
@@ -110,15 +111,16 @@ def command(
 ) -> None:
     """Group the rows of a CSV file, gzipped or not, by their numbers, categories and text."""
     _check_outputs(table, out, plot)
-    from vision.tables.columns import Choice
-    from vision.tables.files import read_table
-    from vision.tables.job import cluster_table
-    from vision.tables.methods import make_model
+    with quick_start(one_thread=False):
+        from vision.tables.columns import Choice
+        from vision.tables.files import read_table
+        from vision.tables.job import cluster_table
+        from vision.tables.methods import make_model
 
-    try:
-        model = make_model(method, n_clusters, settings, seed)
-    except (TypeError, ValueError) as error:
-        raise click.UsageError(str(error)) from None
+        try:
+            model = make_model(method, n_clusters, settings, seed)
+        except (TypeError, ValueError) as error:
+            raise click.UsageError(str(error)) from None
 
     def work(source: Path) -> dict[str, Any]:
         rows = read_table(source, encoding=encoding, delimiter=delimiter, header=header)
