@@ -17,7 +17,7 @@ _street = cache(street)
 
 def mount(
     face: Face,
-    scene: Picture | None = None,
+    scene: np.ndarray | None = None,
     *,
     width: float = 140,
     at: tuple[float, float] = (320, 240),

@@ -17,6 +17,19 @@ def test_folders_give_their_matching_files_and_named_files_stay(tmp_path):
     assert found == [tmp_path / name for name in ("a.jpg", "b.JPG", "in/c.jpg", "a.txt")]
 
 
+def test_a_subfolder_that_cannot_be_listed_is_reported(tmp_path, monkeypatch):
+    # Permissions would not stop root, but a path that is too long does.
+    (tmp_path / "a.jpg").touch()
+    monkeypatch.chdir(tmp_path)
+    for _ in range(22):
+        Path("x" * 200).mkdir()
+        os.chdir("x" * 200)
+    picture, folder = find_files([tmp_path], {".jpg"})
+    assert picture.name == "a.jpg"
+    with pytest.raises(InputError, match="too long"):
+        check_readable(folder)
+
+
 @given(st.lists(st.from_regex(r"[xy]/[aA](-[23])?\.(jpg|png)", fullmatch=True).map(Path)))
 def test_no_two_inputs_share_an_output_name(sources):
     stems = distinct_stems(sources)

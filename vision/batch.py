@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from vision.errors import InputError, KvisionError
+from vision.errors import InputError, KvisionError, cause_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,20 +29,22 @@ def find_files(
 ) -> list[Path]:
     """Replace each folder by the files below it that have one of the lower-case `suffixes`.
 
-    Files named outright are kept whatever their suffix. So is a folder without any match, so
-    that `check_readable` reports it in its place. `leave_out` is an output folder, which must not
-    feed a later run if it lies inside a searched one.
+    Files named outright are kept whatever their suffix. So is a folder that has no match or
+    cannot be read, so that `check_readable` reports it in its place. `leave_out` is an output
+    folder, which must not feed a later run if it lies inside a searched one.
     """
     files: list[Path] = []
     for path in paths:
-        files += (_search(path, suffixes, leave_out) if path.is_dir() else []) or [path]
+        files += _search(path, suffixes, leave_out) or [path]
     return files
 
 
 def _search(folder: Path, suffixes: Collection[str], leave_out: Path | None) -> list[Path]:
     outputs = leave_out and leave_out.resolve()
-    matches = []
-    for parent, folders, names in os.walk(folder):
+    matches: list[Path] = []
+    # What cannot be listed is kept as it is: that is a file, or has a fault to report.
+    walk = os.walk(folder, onerror=lambda error: matches.append(Path(error.filename)))
+    for parent, folders, names in walk:
         folders[:] = [f for f in folders if f[0] != "." and Path(parent, f).resolve() != outputs]
         visible = (Path(parent, name) for name in names if name[0] != ".")
         matches += [file for file in visible if file.suffix.lower() in suffixes]
@@ -51,13 +53,14 @@ def _search(folder: Path, suffixes: Collection[str], leave_out: Path | None) -> 
 
 def check_readable(path: Path) -> None:
     """Raise an `InputError` that names the cause if `path` is missing, empty or not to be read."""
-    if path.is_dir():
-        raise InputError(path, "is a folder with no file of a supported kind")
     try:
+        if path.is_dir():
+            os.scandir(path).close()
+            raise InputError(path, "is a folder with no file of a supported kind")
         with path.open("rb") as file:
             empty = not file.read(1)
     except OSError as error:
-        raise InputError(path, str(error.strerror).lower()) from None
+        raise InputError(path, cause_of(error)) from None
     if empty:
         raise InputError(path, "the file is empty")
 
@@ -67,9 +70,7 @@ def output_folder(path: Path) -> Path:
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise KvisionError(
-            f"cannot create the folder {path}: {str(error.strerror).lower()}"
-        ) from None
+        raise KvisionError(f"cannot create the folder {path}: {cause_of(error)}") from None
     return path
 
 

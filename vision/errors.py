@@ -20,6 +20,11 @@ class InputError(KvisionError):
         return f"{self.source}: {self.cause}"
 
 
+def cause_of(error: Exception) -> str:
+    """The system's reason, without the number and the path that Python adds."""
+    return (getattr(error, "strerror", None) or str(error)).lower()
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Turn a failed import of an optional dependency into a line that names the extra."""

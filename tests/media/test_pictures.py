@@ -58,6 +58,13 @@ def test_deep_files(tmp_path, suffix, pixels, gain):
     assert texts(tmp_path / f"deep.{suffix}") == PLATES
 
 
+@pytest.mark.parametrize("channels", [2, 4])
+def test_what_is_transparent_is_white(channels):
+    ink = np.zeros((*GREY.shape, channels), np.uint8)
+    ink[..., -1] = 255 - GREY
+    assert np.array_equal(load_picture(ink), load_picture(GREY))
+
+
 def test_heic(tmp_path):
     (tmp_path / "photo.heic").write_bytes(heic(STREET))
     assert texts(tmp_path / "photo.heic") == PLATES
@@ -81,7 +88,12 @@ def test_arrays_give_the_same_pixels(array):
 
 @pytest.mark.parametrize(
     ("array", "cause"),
-    [(np.zeros((3, 9, 9)), "shape"), (np.zeros((0, 9)), "shape"), (np.array([["a"]]), "numbers")],
+    [
+        (np.zeros((3, 9, 9)), "shape"),
+        (np.zeros((0, 9)), "shape"),
+        (np.array([["a"]]), "numbers"),
+        (None, "path or a NumPy array"),
+    ],
 )
 def test_other_arrays_are_refused(array, cause):
     with pytest.raises(InputError, match=cause):

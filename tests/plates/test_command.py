@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 
@@ -34,6 +35,7 @@ def test_bad_inputs_get_a_line_each_and_the_rest_is_read_in_order(kvision, stree
         "empty.jpg": "empty",
         "notes.jpg": "not a picture",
         "cut.jpg": "damaged",
+        "x" * 300: "too long",
         "nothing": "no file of a supported kind",
     }
     done = kvision("plates", *causes, street, "--json", "--jobs", jobs, cwd=tmp_path)
@@ -51,8 +53,8 @@ def test_a_folder_is_searched_and_namesakes_keep_their_own_pictures(kvision, str
     (tmp_path / "more").mkdir()
     shutil.copy(street, tmp_path / "more")
     (tmp_path / "notes.txt").write_text("other files are passed over")
-    for _ in range(2):
-        done = kvision("plates", tmp_path, "--annotate", tmp_path / "marked", "--json")
+    for out in (tmp_path, tmp_path / "marked"):
+        done = kvision("plates", tmp_path, "--annotate", out, "--json")
         assert (done.returncode, len(records(done))) == (0, 2)
     marked = sorted((tmp_path / "marked").iterdir())
     assert [path.name for path in marked] == ["街 [1]-2.plates.jpg", "街 [1].plates.jpg"]
@@ -111,6 +113,15 @@ def test_a_closed_pipe_ends_the_run_quietly(street, options):
         process.stdout.readline()
         process.stdout.close()
         assert [line for line in process.stderr if b"compiling" not in line] == []
+
+
+def test_a_full_disk_under_the_output_is_one_line(street):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "vision", "plates", street, "--json"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode
+    assert "kvision: no space left on device" in done.stderr
+    assert "Traceback" not in done.stderr
 
 
 def test_reading_loads_no_heavy_library(street):

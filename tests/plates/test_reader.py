@@ -2,6 +2,7 @@
 
 import io
 import random
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -16,10 +17,11 @@ from vision.errors import InputError, KvisionError
 from vision.plates.alphabet import PROVINCES
 from vision.plates.annotate import annotate
 from vision.plates.decode import fold
+from vision.plates.networks import shipped_models
 from vision.plates.training import china, plain_face, render_plate
 from vision.plates.training.dataset import Material
 from vision.plates.training.fonts import die_font
-from vision.plates.training.shots import Shots
+from vision.plates.training.shots import Shots, random_face
 
 
 def photo(text, region="cn", **place):
@@ -151,9 +153,10 @@ def test_poor_light(light):
     assert texts(light(photo("京A88K27"))) == ["京A88K27"]
 
 
-@pytest.mark.parametrize("x", [35, 605])
-def test_a_plate_that_the_edge_cuts_is_not_read_short(x):
-    assert texts(photo("KV27 XYZ", "eu", at=(x, 240))) == []
+def test_a_plate_that_the_edge_cuts_is_not_read_short():
+    rng = random.Random(3)
+    for x in [*range(10, 50, 2), *range(590, 630, 2)]:
+        assert texts(as_photo(mount(random_face(rng), at=(x, 240)))) == []
 
 
 def test_a_clock_a_camera_name_a_fence_and_a_badge_are_no_plates():
@@ -186,13 +189,12 @@ def test_confidence_is_the_chance_of_being_right():
         assert right[chosen].mean() == pytest.approx(given[chosen].mean(), abs=slack)
 
 
-def test_a_hidden_character_gets_the_least_confidence():
+@pytest.mark.parametrize("place", range(2, 7))
+def test_a_chinese_plate_with_a_hidden_character_is_not_reported(place):
     face = plain_face("京A88K27", "cn")
-    (left, y), (right, _) = face.spans[4].astype(int)
-    face.picture[y - 28 : y + 28, left - 2 : right + 3] = cv2.blur(face.picture, (45, 45))[y, left]
-    for plate in vision.read_plates(as_photo(mount(face)), min_confidence=0):
-        assert plate.confidence < 0.5
-        assert len(plate.text) != 7 or np.argmin(plate.character_confidences) == 4
+    (left, y), (right, _) = face.spans[place].astype(int)
+    face.picture[y - 28 : y + 28, left - 2 : right + 3] = face.picture[y, left - 3]
+    assert texts(as_photo(mount(face))) == []
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -234,3 +236,11 @@ def test_annotation_draws_each_province_differently():
 def test_wrong_options_name_their_cause(options, error, cause):
     with pytest.raises(error, match=cause):
         vision.PlateReader(**options)
+
+
+@pytest.mark.parametrize("name", ["line.onnx", "svm.npz", "confidence.json"])
+def test_a_damaged_model_is_named_at_the_start(tmp_path, name):
+    models = shutil.copytree(shipped_models(), tmp_path / "models")
+    (models / name).write_text("damaged")
+    with pytest.raises(InputError, match=f"{name}: not a model"):
+        vision.PlateReader(models=models)

@@ -25,7 +25,7 @@ def labelled(tmp_path):
     car = {"text": "京A·88K27", "box": [250, 218, 140, 44]}
     lines = [
         {"file": "car.jpg", "region": "cn", "plates": [car]},
-        {"file": "crop.jpg", "region": "eu", "plates": [{"text": "kv27 xyz"}]},
+        {"file": "crop.jpg", "region": "GB", "plates": [{"text": "kv27 xyz"}]},
     ]
     text = "".join(json.dumps(line, ensure_ascii=False) + "\r\n" for line in lines)
     (folder / "labels.jsonl").write_text(text, "utf-8-sig")
@@ -35,10 +35,11 @@ def labelled(tmp_path):
 def test_labels_load_from_a_folder_and_from_a_zip_file(labelled, tmp_path):
     with zipfile.ZipFile(tmp_path / "mine.zip", "w") as archive:
         for file in labelled.iterdir():
-            archive.write(file, file.name)
+            archive.write(file, f"mine/{file.name}")
     for data in (labelled, tmp_path / "mine.zip"):
         photos = load_photos(data)
         assert [photo.plates[0].label.text for photo in photos] == ["京A88K27", "KV27XYZ"]
+        assert [photo.plates[0].label.style for photo in photos] == ["cn", "eu"]
         assert [photo.is_scene for photo in photos] == [True, False]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from vision.cli import commands
-from vision.errors import KvisionError
+from vision.errors import KvisionError, cause_of
 
 
 class _Commands(click.Group):
@@ -28,6 +28,12 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except KvisionError as error:
             click.echo(f"kvision: {error}", err=True)
+            ctx.exit(1)
+        except BrokenPipeError:
+            raise  # Click ends quietly
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            click.echo(f"kvision: {place}{cause_of(error)}", err=True)
             ctx.exit(1)
 
 

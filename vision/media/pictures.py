@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from vision.batch import check_readable
-from vision.errors import InputError
+from vision.errors import InputError, cause_of
 from vision.records import Picture
 
 MAX_PIXELS = 80_000_000
@@ -31,6 +31,8 @@ def load_pixels(source: PictureSource) -> np.ndarray:
     """Return upright pixels at their own depth: rows by columns if grey, and by 3 if RGB."""
     if isinstance(source, np.ndarray):
         return _without_alpha(source, "array")
+    if not isinstance(source, str | PathLike):
+        raise InputError(type(source).__name__, "expected a picture's path or a NumPy array")
     path = Path(source)
     check_readable(path)
     with path.open("rb") as file:
@@ -86,7 +88,7 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(path, f"cannot write: {str(error.strerror).lower()}") from None
+        raise InputError(path, f"cannot write: {cause_of(error)}") from None
 
 
 def _open(file: BinaryIO) -> ImageFile.ImageFile:
@@ -118,6 +120,13 @@ def _without_alpha(pixels: np.ndarray, name: str) -> np.ndarray:
         raise InputError(name, f"has shape {pixels.shape}; expected grey, RGB or RGBA pixels")
     if pixels.dtype.kind not in "buif":
         raise InputError(name, f"holds {pixels.dtype}; expected numbers")
+    alpha = pixels[..., -1]
+    # Programs that have no use for alpha sometimes leave it all at zero.
+    if pixels.shape[2] in (2, 4) and pixels.dtype == np.uint8 and alpha.min() < alpha.max():
+        image = Image.fromarray(pixels)
+        paper = Image.new(image.mode[:-1], image.size, "white")
+        paper.paste(image, mask=image)
+        return np.asarray(paper)
     return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
 
 

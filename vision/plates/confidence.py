@@ -5,7 +5,7 @@ import math
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from vision.batch import check_readable
+from vision.plates.networks import loading
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Calibration:
     """Two logistic models: that the thing is a plate, and that its text is then right."""
 
     def __init__(self, path: Path, reader: str) -> None:
-        check_readable(path)
-        self._models = json.loads(path.read_bytes())[reader]
+        with loading(path):
+            self._models = json.loads(path.read_bytes())[reader]
 
     def confidence(self, evidence: Evidence) -> float:
         terms = (*evidence.terms(), 1)

@@ -8,7 +8,7 @@ from vision.plates.alphabet import STYLES
 from vision.plates.formats import Region
 from vision.plates.hypotheses import Hypotheses
 
-_SHORTEST, _LONGEST = 3, 10
+_SHORTEST, _SHORTEST_CHINESE, _LONGEST = 3, 7, 10
 # O and 0 are exchanged for free. I and 1 cost this much, so only the strictest formats, those of
 # countries whose font draws the two alike, overrule the readers on them.
 _I_FOR_1 = 0.02
@@ -54,7 +54,14 @@ def decode(hypotheses: Hypotheses, styles: np.ndarray, regions: list[Region]) ->
         leaders.setdefault(fold(text), (text, name, matches))
     total = sum(weights.values())
     readings = [Reading(*leaders[key], weight / total, weight) for key, weight in weights.items()]
+    readings = [reading for reading in readings if not _lacks_a_character(reading)]
     return sorted(readings, key=lambda reading: -reading.weight)
+
+
+def _lacks_a_character(reading: Reading) -> bool:
+    """China has no vanity plates, so a short read there is of a plate that is partly hidden."""
+    text = reading.text
+    return not (reading.matches_format or text.isascii() or len(text) >= _SHORTEST_CHINESE)
 
 
 def fold(text: str) -> str:

@@ -117,6 +117,8 @@ def _country(name: str, table: Any) -> Country:
         raise ValueError(f"unknown key {min(unknown)!r}")
     if table.get("style") not in STYLES:
         raise ValueError(f"style must be one of {', '.join(STYLES)}")
+    if name in STYLES and table["style"] != name:
+        raise ValueError(f"this names a group, so its style must be {name}")
     patterns, sets = table.get("patterns"), table.get("sets", {})
     if not (patterns and isinstance(patterns, list) and _all_text(patterns)):
         raise ValueError('patterns must be a list such as ["LLL-NNN"]')

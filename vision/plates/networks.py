@@ -1,5 +1,7 @@
 """Run the trained networks."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
@@ -14,19 +16,26 @@ def shipped_models() -> Path:
     return Path(str(files("vision.models") / "plates"))
 
 
+@contextmanager
+def loading(path: Path) -> Iterator[None]:
+    """Name a model file that is missing or damaged."""
+    check_readable(path)
+    try:
+        yield
+    except Exception as error:  # the errors of onnxruntime, zipfile and json share no other base
+        raise InputError(path, "not a model that `kvision train plates` wrote") from error
+
+
 class Network:
     """One ONNX model on one thread: these are too small to gain from more."""
 
     def __init__(self, path: Path) -> None:
-        check_readable(path)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         # A remembered plan for every picture size would grow without end.
         options.enable_mem_pattern = False
-        try:
+        with loading(path):
             self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no narrower base
-            raise InputError(path, "not an ONNX model") from error
         self._input = self._session.get_inputs()[0].name
 
     def __call__(self, batch: np.ndarray) -> list[np.ndarray]:

@@ -1,7 +1,7 @@
 """The plate pipeline from end to end: propose, verify, read, and keep what is likely right."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import get_args
@@ -10,6 +10,7 @@ import numpy as np
 
 from vision.errors import KvisionError
 from vision.media.pictures import PictureSource, load_picture
+from vision.plates.alphabet import STYLES
 from vision.plates.confidence import Calibration, per_character
 from vision.plates.decode import character_shares
 from vision.plates.formats import select_regions
@@ -23,6 +24,7 @@ from vision.plates.geometry import (
     frame_of,
     from_frame,
     nudge,
+    width_of,
 )
 from vision.plates.locate import CornerKind, Locator
 from vision.plates.networks import shipped_models
@@ -35,6 +37,11 @@ _ALTERNATIVES = 9
 _SURE = 0.8
 # Once a picture has given a plate, fainter spots than this are not worth a look.
 _FURTHER_PLATE_HEAT = 0.35
+# How many of its own widths a row needs within the picture. The verifier takes the picture's edge
+# for the plate's, so some ground must show beyond. A Chinese plate's length gives a cut away, and
+# a picture of little but the plate was cropped on purpose.
+_ROOM, _ROOM_CHINESE, _ROOM_IN_CLOSE_UP = 1.09, 0.96, 0.88
+_CLOSE_UP_WIDTHS = 2
 
 
 class PlateReader:
@@ -79,16 +86,12 @@ class PlateReader:
         if not 0 <= min_confidence <= 1:
             raise KvisionError(f"min_confidence is {min_confidence}; expected 0 to 1")
         self._min_confidence = min_confidence
-        self._models = shipped_models() if models is None else Path(models)
-        self._reader = reader
+        folder = shipped_models() if models is None else Path(models)
         regions = select_regions(region, None if formats is None else Path(formats))
-        self._locator = Locator(self._models, corners)
-        self._verifier = Verifier(self._models)
-        self._recognizer = Recognizer(self._models, reader, regions)
-
-    @cached_property
-    def _calibration(self) -> Calibration:
-        return Calibration(self._models / "confidence.json", self._reader)
+        self._locator = Locator(folder, corners)
+        self._verifier = Verifier(folder)
+        self._recognizer = Recognizer(folder, reader, regions)
+        self._calibration = Calibration(folder / "confidence.json", reader)
 
     def read(self, source: PictureSource) -> list[Plate]:
         """The plates in a file or an RGB array, from left to right."""
@@ -161,9 +164,12 @@ def _whole_picture(pyramid: Pyramid) -> Iterator[np.ndarray]:
 
 def _in_view(sighting: Sighting, pyramid: Pyramid) -> bool:
     """A plate that the picture's edge cuts would read as a shorter, wrong one."""
-    needed = np.vstack(
-        [from_frame(UNIT_QUAD, nudge(row, 0, 0, 0.88, 0.5)) for row in sighting.rows]
-    )
+    if pyramid.width < _CLOSE_UP_WIDTHS * width_of(sighting.rows[-1]):
+        room = _ROOM_IN_CLOSE_UP
+    else:
+        room = _ROOM_CHINESE if STYLES[sighting.styles.argmax()] == "cn" else _ROOM
+    rows = (nudge(row, width=room, height=0.5) for row in sighting.rows)
+    needed = np.vstack([from_frame(UNIT_QUAD, row) for row in rows])
     return bool((needed > -1).all() and (needed < (pyramid.width, pyramid.height)).all())
 
 

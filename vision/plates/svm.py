@@ -4,11 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from vision.batch import check_readable
 from vision.plates import hypotheses
 from vision.plates.alphabet import ALPHABET, BLANK
 from vision.plates.cuts import cut_pieces, describe_pieces
-from vision.plates.networks import softmax
+from vision.plates.networks import loading, softmax
 from vision.records import Picture
 
 _CLASSES = len(ALPHABET)
@@ -20,8 +19,7 @@ class CharacterSvm:
     """A linear one-against-one SVM from libsvm, reduced to matrix products."""
 
     def __init__(self, path: Path) -> None:
-        check_readable(path)
-        with np.load(path) as model:
+        with loading(path), np.load(path) as model:
             self._mean, self._projection = model["mean"], model["projection"]
             self._sharpness = float(model["sharpness"])
             pairs = np.vstack([model["weights"], model["biases"]])

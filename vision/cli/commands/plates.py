@@ -62,14 +62,15 @@ def command(
 
     from vision.batch import distinct_stems, find_files, output_folder, run_batch, usable_cores
     from vision.cli.plate_reports import CSV_HEADER, PRINTERS, PlateReport
-    from vision.cli.plate_work import SUFFIXES, report_plates
+    from vision.cli.plate_work import ANNOTATED, SUFFIXES, report_plates
     from vision.plates.reader import shared_reader
 
     try:
         shared_reader(**options)
     except KvisionError as error:
         raise click.UsageError(str(error)) from None
-    sources = find_files(paths, SUFFIXES, leave_out=annotate)
+    found, named = find_files(paths, SUFFIXES, leave_out=annotate), set(paths)
+    sources = [path for path in found if path in named or not path.name.endswith(ANNOTATED)]
     stems = {}
     if annotate:
         folder = output_folder(annotate)

@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from vision.plates.confidence import Evidence
 from vision.plates.decode import fold
 from vision.plates.geometry import MAIN_ROW, OUTLINE, Pyramid, contains, frame_of
+from vision.plates.networks import shipped_models
 from vision.plates.reader import PlateReader
 from vision.plates.recognize import ReaderKind
 from vision.plates.training.canvas import Face
@@ -24,11 +25,20 @@ _NO_PLATE, _MISREAD, _RIGHT = range(3)
 
 
 def calibrate(rng: random.Random, held_out: Material, models: Path, *, pictures: int) -> None:
-    """Write confidence.json, from `pictures` shots of which half show no plate."""
+    """Write confidence.json, from `pictures` shots of which about half show no plate."""
     shots = Shots(rng, held_out, widest=190, margin=0.6)
-    makers = {shots.rendered: 40, shots.legible: 10, shots.distractor: 35, shots.decoy: 15}
+    makers = {
+        shots.rendered: 42,
+        shots.legible: 10,
+        shots.covered: 1,
+        shots.distractor: 33,
+        shots.decoy: 14,
+    }
     faces = [make() for make in rng.choices(list(makers), list(makers.values()), k=pictures)]
     fitted = {}
+    # A reader needs the file in order to start; nothing here depends on what it says.
+    path = models / "confidence.json"
+    path.write_bytes((shipped_models() / path.name).read_bytes())
     for kind in get_args(ReaderKind):
         reader = PlateReader(reader=kind, models=models)
         reads = [read for face in faces for read in _reads(reader, face)]
@@ -38,7 +48,7 @@ def calibrate(rng: random.Random, held_out: Material, models: Path, *, pictures:
             "plate": _regress(terms, on_plate),
             "text": _regress(terms[on_plate], outcomes[on_plate] == _RIGHT),
         }
-    (models / "confidence.json").write_text(json.dumps(fitted, indent=1) + "\n", "utf-8")
+    path.write_text(json.dumps(fitted, indent=1) + "\n", "utf-8")
 
 
 def _reads(reader: PlateReader, face: Face) -> Iterator[tuple[tuple[float, ...], int]]:

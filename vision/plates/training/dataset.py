@@ -9,16 +9,17 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from vision.errors import InputError
+from vision.errors import InputError, KvisionError
 from vision.media.pictures import decode_picture
-from vision.plates.alphabet import CLASS_OF, COLORS, STYLES
+from vision.plates.alphabet import CLASS_OF, COLORS
+from vision.plates.formats import select_regions
 from vision.plates.geometry import (
     MAIN_ROW,
     OUTLINE,
@@ -102,13 +103,15 @@ class Material:
 
 
 def load_photos(data: Path) -> list[Photo]:
-    """Read every labels.jsonl below `data`, in folders or at the top of zip files."""
+    """Read every labels.jsonl below `data`, in folders or in zip files."""
     roots: list[Path | zipfile.Path] = [labels.parent for labels in sorted(data.rglob(LABELS))]
     for archive in [data] if data.is_file() else sorted(data.rglob("*.zip")):
         if not zipfile.is_zipfile(archive):
             raise InputError(archive, "not a zip file")
-        roots.append(zipfile.Path(archive))
-    photos = [photo for root in roots if (root / LABELS).exists() for photo in _read_labels(root)]
+        with zipfile.ZipFile(archive) as listing:
+            names = [name for name in listing.namelist() if Path(name).name == LABELS]
+        roots += [zipfile.Path(archive, name.removesuffix(LABELS)) for name in names]
+    photos = [photo for root in roots for photo in _read_labels(root)]
     if not photos:
         cause = f"holds no usable {LABELS}" if data.exists() else "no such file or directory"
         raise InputError(data, cause)
@@ -174,7 +177,7 @@ def _read_labels(root: Path | zipfile.Path) -> Iterator[Photo]:
             yield _photo(root, json.loads(line))
         except KeyError as error:
             log.warning("%s, line %d: skipped: no %s", root / LABELS, number, error)
-        except (InputError, OSError, ValueError, TypeError, AttributeError) as error:
+        except (KvisionError, OSError, ValueError, TypeError, AttributeError) as error:
             log.warning("%s, line %d: skipped: %s", root / LABELS, number, error)
 
 
@@ -184,7 +187,7 @@ def _photo(root: Path | zipfile.Path, record: dict[str, Any]) -> Photo:
     scale = min(1, _LONGEST_SIDE / max(picture.shape))
     if scale < 1:
         picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    style = record.get("region") if record.get("region") in STYLES else None
+    style = _style(record.get("region") or "auto")
     plates = []
     for plate in record["plates"]:
         x, y, width, height = plate.get("box") or whole
@@ -199,6 +202,12 @@ def _photo(root: Path | zipfile.Path, record: dict[str, Any]) -> Photo:
     # Only Chinese plates have their row at a prescribed height.
     exact = style == "cn" and all(plate.get("corners") for plate in record["plates"])
     return Photo(picture, tuple(plates), exact)
+
+
+@cache
+def _style(region: str) -> str | None:
+    regions = select_regions(region)
+    return regions[0].style if len(regions) == 1 else None
 
 
 def _rows(text: str | None) -> tuple[str, ...] | None:

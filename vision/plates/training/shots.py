@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from vision.plates.geometry import (
+    MAIN_ROW,
     OUTLINE,
     UNIT_QUAD,
     frame_of,
@@ -51,6 +52,14 @@ class Shots:
         assert face.label and face.label.style
         legible = _LEGIBLE_WIDTH[face.label.style] * (0.8 if len(face.label.rows or ()) == 2 else 1)
         return photograph(self.rng, self._stage(weather(self.rng, face), legible))
+
+    def covered(self) -> Face:
+        """A plate with one character behind mud or a tow bar. No read of it should be trusted."""
+        rng, face = self.rng, random_face(self.rng)
+        (left, y), (right, _) = np.rint(face.spans[rng.randrange(len(face.spans))]).astype(int)
+        reach = round(0.6 * np.ptp(face.layout[MAIN_ROW, :, 1]))
+        face.picture[y - reach : y + reach, left : right + 1] = grey(rng, 10, 200)
+        return photograph(rng, self._stage(face, 60))
 
     def stacked(self) -> Face:
         """A plate with another right above or below it, as cars that cross a border have."""
