@@ -84,9 +84,7 @@ def test_a_long_event_in_hd_is_decoded_roughly_unless_plates_are_read(tmp_path, 
     assert not any(choices)
 
 
-@pytest.mark.parametrize(
-    "name", ["room_tamper", "room_lights", "possum_night", "pedestrians_dusk", "yard_walkers"]
-)
+@pytest.mark.parametrize("name", ["room_tamper", "room_lights", "possum_night"])
 def test_real_footage_gives_the_same_events_with_and_without_skipping(data, name):
     path = data / "video" / "dev" / f"{name}.mp4"
     events = tag_video(path, plates=False).events

@@ -83,6 +83,12 @@ def test_a_car_that_crosses_a_seam_is_reported_once(tmp_path):
     assert [plates_of(video) for video in tagged(sources, plates=True)] == [[A], []]
 
 
+def test_a_car_that_joins_an_event_from_the_file_before_keeps_its_crop(tmp_path):
+    sources = recorded(tmp_path, drives(YARD, [passing(A, 5), passing(B, 8.5)]), 2, seconds=8)
+    first, _ = tagged(sources, plates=True)
+    assert [vision.read_plates(vehicle.crop)[0].text for vehicle in first.vehicles] == [A, B]
+
+
 @pytest.mark.parametrize("rotation", [90, 180, 270])
 def test_a_plate_is_read_in_turned_video(tmp_path, rotation):
     source = write_video(tmp_path / "a.mp4", drives(YARD, [passing(A, 3)]), 7, rotation=rotation)

@@ -6,7 +6,7 @@ Distances are in plate widths, so that they hold near the camera and far from it
 import heapq
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -231,7 +231,7 @@ class PlateTracker:
         time_s: float,
         plates: Sequence[Plate],
         picture: Picture,
-        earlier: Callable[[], Sequence[Picture]] = tuple,
+        earlier: Callable[[], Iterable[Picture]] = tuple,
     ) -> list[Sighting]:
         """Take the plates read in `picture`, and return the sure sightings that they change.
 

@@ -94,7 +94,8 @@ class Analyser:
     def open_event(self) -> Event | None:
         return self._ledger.open
 
-    def feed(self, packet: Packet) -> list[Change]:
+    def feed(self, packet: Packet) -> Iterable[Change]:
+        """The work is done as the changes are taken, so no alert waits for a plate to be read."""
         self._event_bytes += len(packet.data)
         if not packet.is_video:
             return []
@@ -106,23 +107,21 @@ class Analyser:
             return self._analyse(self.sampler.drain()) if was_decoding else []
         return self._analyse(self._source.feed(packet))
 
-    def drain(self) -> list[Change]:
+    def drain(self) -> Iterator[Change]:
         """Analyse all that has been fed. The next packet must be a keyframe."""
         return self._analyse(self._source.drain())
 
-    def finish(self) -> list[Change]:
-        changes = self.drain()
-        return changes + self._illustrated(self._end(self.detector.finish(), everything=True))
+    def finish(self) -> Iterator[Change]:
+        yield from self.drain()
+        yield from self._illustrated(self._end(self.detector.finish(), everything=True))
 
-    def _analyse(self, frames: Iterable[Frame]) -> list[Change]:
-        changes = []
+    def _analyse(self, frames: Iterable[Frame]) -> Iterator[Change]:
         for frame in frames:
             recent = self.latest and frame.time - self.latest.time < _MAX_UNANALYSED_S
             if recent and self._lag_s() > _THIN_LAG_S:
                 self.skipped_frames += 1
             else:
-                changes += self._illustrated(self._step(frame))
-        return changes
+                yield from self._illustrated(self._step(frame))
 
     def _step(self, frame: Frame) -> Iterator[Change]:
         previous = self.latest
@@ -207,8 +206,7 @@ class Analyser:
         if observation.quiet or self._showiest is None or showiness > self._showiest[0]:
             self._showiest = (showiness, frame)
 
-    def _illustrated(self, changes: Iterable[Change]) -> list[Change]:
-        illustrated = []
+    def _illustrated(self, changes: Iterable[Change]) -> Iterator[Change]:
         for change in changes:
             frame = self._showiest[1] if self._showiest else self.latest
             if change.state in ("start", "end") and self._thumbnail and frame:
@@ -219,8 +217,7 @@ class Analyser:
                 self._event_bytes = 0
             elif change.state == "end":
                 self._showiest = None
-            illustrated.append(change)
-        return illustrated
+            yield change
 
     def _is_quiet_since(self, time_s: float) -> bool:
         return self._quiet_from <= time_s + SAMPLE_INTERVAL_S

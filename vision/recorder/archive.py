@@ -102,6 +102,8 @@ class Batch:
     every_frame: bool = False
     jobs: int | None = None
     scheduler: str | None = None
+    crops: bool = True
+    """Whether the results hold each vehicle's crop. The store gets them either way."""
 
 
 def tag_video(
@@ -304,7 +306,7 @@ class _Run:
             local_time(recording.start_time),
             result.duration,
             done.size if done else result.tracks[0].upright_size,
-            events,
+            tuple(map(result.crops.restore, events)) if self._batch.crops else events,
             result.covered,
             result.problem,
             tally,

@@ -5,18 +5,20 @@ That takes a hundredth of the scan's time, and lets one process do all the writi
 
 import itertools
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Generator
 from contextlib import closing
+from dataclasses import replace
 from typing import TypeAlias
 
 from vision.errors import InputError
 from vision.media.encoding import storable
 from vision.media.packets import Packet
 from vision.media.video import VideoFile
+from vision.recorder.crops import without_crops
 from vision.recorder.ledger import Change
 from vision.recorder.loop import Recorder
 from vision.recorder.notices import Notice
-from vision.recorder.scanning import tail_of
+from vision.recorder.scanning import Scan, tail_of
 from vision.recorder.settings import Settings
 from vision.recorder.stitching import Part
 from vision.records import Event
@@ -31,8 +33,9 @@ Kept: TypeAlias = tuple[tuple[Event, ...], Tally, str | None]
 class _Replay:
     """A judge that knows the events already."""
 
-    def __init__(self, ends: Iterable[Change]) -> None:
-        self._ends = deque(ends)
+    def __init__(self, scan: Scan) -> None:
+        self._ends = deque(scan.events)
+        self._crops = scan.crops
 
     def feed(self, packet: Packet) -> list[Change]:
         return self._until(packet.time) if packet.is_video else []
@@ -44,7 +47,8 @@ class _Replay:
         changes = []
         while self._ends and self._ends[0].event.start <= time_s + 1e-5:
             end = self._ends.popleft()
-            changes += [Change("start", end.event), end]
+            event = self._crops.restore(end.event)
+            changes += [Change("start", event), replace(end, event=event)]
         return changes
 
 
@@ -58,12 +62,17 @@ def keep(part: Part, settings: Settings, store: Store | None, fps: float | None)
         )
     except StoreError as error:
         return _unstored(part, settings, str(error))
-    notices: list[Notice] = []
+    ended: list[Event] = []
+
+    def note(notice: Notice) -> None:
+        if notice.state == "end":
+            ended.append(without_crops(notice.event))
+
     recorder = Recorder(
         recording.camera,
         settings,
         store,
-        notices.append,
+        note,
         origin=recording.start_time,
         recording_id=recording_id,
     )
@@ -71,7 +80,7 @@ def keep(part: Part, settings: Settings, store: Store | None, fps: float | None)
         last = max(settings.clip_end(change.event) for change in scan.events)
         with closing(_packets(part, settings, fps, recorder)) as packets:
             needed = itertools.takewhile(lambda p: not p.is_video or p.decode_time <= last, packets)
-            recorder.run(storable(needed), _Replay(scan.events))
+            recorder.run(storable(needed), _Replay(scan))
     kept = recorder.tally
     tally = Tally(scan.duration, kept.kept_s, recording.size, kept.kept_bytes)
     if not recorder.problem:
@@ -85,8 +94,7 @@ def keep(part: Part, settings: Settings, store: Store | None, fps: float | None)
                 covered_s=scan.covered,
                 problem=scan.problem,
             )
-    ended = sorted((n.event for n in notices if n.state == "end"), key=lambda event: event.start)
-    return tuple(ended), tally, recorder.problem
+    return tuple(sorted(ended, key=lambda event: event.start)), tally, recorder.problem
 
 
 def _unstored(part: Part, settings: Settings, problem: str | None) -> Kept:

@@ -3,7 +3,7 @@
 import copy
 import itertools
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from vision.media.packets import Packet, VideoTrack
 from vision.media.video import VideoFile
 from vision.plates.tracking import Sighting
 from vision.recorder.analyser import Analyser
+from vision.recorder.crops import Crops
 from vision.recorder.ledger import Change
 from vision.recorder.settings import Settings
 from vision.records import Event, Vehicle
@@ -61,7 +62,7 @@ class Scan:
     covered: float
     problem: str | None = None
     events: list[Change] = field(default_factory=list)
-    """The "end" change of each event."""
+    """The "end" change of each event. Its vehicles' pictures are in `crops`."""
     sightings: list[Sighting] = field(default_factory=list)
     joined: bool = False
     """It goes on from the previous file, with the same view."""
@@ -70,26 +71,35 @@ class Scan:
     carry: Carry | None = None
     assumed_fps: float | None = None
     bytes_by_second: Counter[int] = field(default_factory=Counter)
+    crops: Crops = field(default_factory=Crops)
 
 
 def scan(job: Job, on_share: Callable[[float], None] | None = None) -> Scan:
     """Analyse a file, telling `on_share` now and then what share of it is done."""
     result = Scan(0, 0)
+
+    def collect(changes: Iterable[Change]) -> None:
+        for change in changes:
+            if change.state == "end":
+                event = shifted(result.crops.take_from(change.event), -offset)
+                result.events.append(replace(change, event=event))
+
     with VideoFile(job.path, fps=job.fps) as video:
         packets = iter(video)
         if (first := next(packets, None)) is None:
             raise InputError(job.path, "holds no picture that can be decoded")
-        analyser, offset, changes = _warm_up(job, first, result)
+        analyser, offset, lead_in = _warm_up(job, first, result)
+        collect(lead_in)
         damaged_frames, damaged_s = analyser.sampler.damaged_frames, analyser.sampler.damaged_s
         last_track = first.track
         for packet in itertools.chain([first], packets):
-            changes += (c for c in analyser.feed(packet.shifted(offset)) if c.state == "end")
+            collect(analyser.feed(packet.shifted(offset)))
             result.bytes_by_second[int(packet.time)] += len(packet.data)
             if packet.keyframe:
                 last_track = packet.track
                 if on_share and (duration := video.stated_duration):
                     on_share(min(max(packet.time / duration, 0), 1))
-        changes += analyser.drain()
+        collect(analyser.drain())
         if analyser.latest is None:
             raise InputError(job.path, "holds no picture that can be decoded")
         result.duration, result.covered, result.problem = video.coverage(
@@ -98,11 +108,7 @@ def scan(job: Job, on_share: Callable[[float], None] | None = None) -> Scan:
         result.assumed_fps = video.assumed_fps
     if analyser.open_event and analyser.open_event.kind in ("occluded", "defocused"):
         result.carry = Carry(copy.deepcopy(analyser.detector), offset + result.duration)
-    result.events = [
-        replace(change, event=shifted(change.event, -offset))
-        for change in changes + analyser.finish()
-        if change.state == "end"
-    ]
+    collect(analyser.finish())
     result.sightings = [
         replace(sighting, vehicle=_shifted_vehicle(sighting.vehicle, -offset))
         for sighting in result.sightings
@@ -128,6 +134,9 @@ def _shifted_vehicle(vehicle: Vehicle, seconds: float) -> Vehicle:
 def _warm_up(job: Job, first: Packet, result: Scan) -> tuple[Analyser, float, list[Change]]:
     """Return an analyser that is ready for the file, its clock there, and what it has found."""
 
+    def note(sighting: Sighting) -> None:
+        result.sightings.append(replace(sighting, vehicle=replace(sighting.vehicle, crop=None)))
+
     def new_analyser(detector: EventDetector | None = None) -> Analyser:
         result.sightings = []
         return Analyser(
@@ -136,14 +145,14 @@ def _warm_up(job: Job, first: Packet, result: Scan) -> tuple[Analyser, float, li
             skip_quiet=not job.every_frame,
             threads=job.threads,
             detector=detector,
-            on_sighting=result.sightings.append,
+            on_sighting=note,
         )
 
     if job.carry:
         result.joined = True
         return new_analyser(job.carry.detector), job.carry.time, []
     if job.previous:
-        analyser, changes = new_analyser(), []
+        analyser, changes = new_analyser(), list[Change]()
         for packet in tail_of(job.previous, LEAD_IN_S, job.fps):
             changes += analyser.feed(packet.shifted(_LEAD_IN_OFFSET_S))
         changes += analyser.drain()

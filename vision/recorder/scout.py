@@ -1,7 +1,7 @@
 """Decide where in which frames plates are read, and hand the reads to the tracker."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from typing import TYPE_CHECKING
@@ -84,10 +84,9 @@ class PlateScout:
     def finish(self) -> list[Sighting]:
         return self._tracker.finish()
 
-    def _earlier_pictures(self) -> list[Picture]:
+    def _earlier_pictures(self) -> Iterator[Picture]:
         frames = {frame.time: frame for frame in (self._last_quiet, self._earlier[0]) if frame}
-        scale = Scaler()
-        return [scale(frame) for frame in frames.values()]
+        return map(self._full_size, frames.values())
 
     def _areas(self, frame: Frame, observation: Observation, followed: list[Box]) -> list[Box]:
         width, height = frame.size

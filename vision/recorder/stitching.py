@@ -45,6 +45,7 @@ def stitch(parts: Iterable[Part], settings: Settings) -> Iterator[Part]:
             if owner and latest and not owner.recording.finished:
                 same_track = held[-1].scan.tracks[-1:] == part.scan.tracks[:1]
                 latest = _continue(latest, part.scan, settings, may_join=same_track)
+                owner.scan.crops.jpegs |= part.scan.crops.jpegs
                 last = owner.scan.events[-1]
                 owner.scan.events[-1] = replace(last, event=shifted(latest, -owner_start))
             _trim(part.scan, max(latest.end if latest else 0, 0))

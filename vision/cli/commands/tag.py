@@ -91,6 +91,7 @@ def command(
         every_frame=every_frame,
         jobs=jobs,
         scheduler=scheduler,
+        crops=False,
     )
     # A store inside the footage folder must not feed on its own clips.
     clips = Path(batch.store, "clips") if batch.store else None
