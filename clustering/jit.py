@@ -5,25 +5,30 @@ threading layer aborts when two threads call parallel kernels at once.
 """
 
 import logging
+import mmap
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 
 # numba notices edits to a kernel's own file only. Kernels in other files inline code from these.
 _INLINED_FILES = ("boxes.py", "jit.py", "lanes.py", "nearest.py")
 
+# Forked workers share this byte, so that only one of them speaks.
+_has_spoken = mmap.mmap(-1, 1)
+
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` on first use. Division by zero gives inf or NaN, as in NumPy."""
     compiled: Any = numba.njit(function, nogil=True, error_model="numpy")
-    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+    try:
         compiled._cache = _QuickCache(function)
+    except RuntimeError:  # neither the install nor the user's cache folder is writable
+        compiled._cache = _NoCache()
     return compiled
 
 
@@ -44,11 +49,19 @@ class _QuickCache(FunctionCache):
         with self._guard_against_spurious_io_errors():
             if (loaded := self._load_overload(sig, target_context)) is not None:
                 return loaded
-        _announce_compiling()
+        _say_once(logging.INFO, "compiling for this machine; later runs start at once")
         return None
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         return super()._index_key(sig, codegen), _inlined_stamp()
+
+
+class _NoCache(NullCache):
+    def load_overload(self, sig: Any, target_context: Any) -> None:
+        _say_once(
+            logging.WARNING,
+            "compiling, as every run will until NUMBA_CACHE_DIR names a writable folder",
+        )
 
 
 @cache
@@ -56,6 +69,7 @@ def _inlined_stamp() -> tuple[float, ...]:
     return tuple(Path(__file__).with_name(name).stat().st_mtime for name in _INLINED_FILES)
 
 
-@cache
-def _announce_compiling() -> None:
-    logging.getLogger("clustering").info("compiling for this machine; later runs start at once")
+def _say_once(level: int, message: str) -> None:
+    if not _has_spoken[0]:
+        _has_spoken[0] = 1
+        logging.getLogger("clustering").log(level, message)
