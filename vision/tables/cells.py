@@ -117,11 +117,11 @@ def _parse(packed: NDArray[Any], starts: NDArray[Any], mark: int, values: NDArra
             direction = -1 if packed[at + 1] == _MINUS else 1
             at += 1 + (direction < 0 or packed[at + 1] == _PLUS)
             is_number &= _ZERO <= packed[at] <= _NINE
-            exponent = 0
+            exponent = np.intp(0)
             while _ZERO <= packed[at] <= _NINE and exponent < 1000:
                 exponent = exponent * 10 + np.intp(packed[at]) - _ZERO
                 at += 1
-            power += direction * exponent
+            power += direction * int(exponent)
         while packed[at] == _SPACE:
             at += 1
         if is_number and packed[at] == _END and -250 < power < 250:
