@@ -87,9 +87,7 @@ def _losses(store: Path) -> tuple[int, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "runs", nargs="*", default=["1080:1", "1080:4", "1080:8", "360:16", "360:32"]
-    )
+    parser.add_argument("runs", nargs="*", default=["1080:8", "360:32"])
     parser.add_argument("--no-plates", action="store_true")
     options = parser.parse_args()
     flags = ["--no-plates"] * options.no_plates

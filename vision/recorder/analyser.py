@@ -1,6 +1,7 @@
 """Packets in, news of events out: decoding, detection and plate reading for one camera."""
 
 import math
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -34,6 +35,10 @@ _KEYFRAME_LAG_S = 2.0
 _MAX_UNANALYSED_S = 2.0
 _ESTABLISHED_S = 4.0
 _ROUGH_PIXELS = 1280 * 720  # from here on, the small picture averages block edges away
+
+# A detector makes hundreds of tiny calls that each release the GIL. Cameras that run theirs at once
+# spend most of their time handing it over, so they take turns.
+_DETECTING = threading.Lock()
 
 
 def check_settings(settings: Settings) -> None:
@@ -132,7 +137,9 @@ class Analyser:
         if previous and (last := self._unchanged_observation(previous, frame)):
             yield from self._note(self._scout.update(frame, last) if self._scout else [])
             return
-        observation = self.detector.update(frame.time, self._small(frame))
+        small = self._small(frame)
+        with _DETECTING:
+            observation = self.detector.update(frame.time, small)
         self._observed = (frame.time, observation)
         self._quiet_from = min(self._quiet_from, frame.time) if observation.quiet else math.inf
         if observation.ended:

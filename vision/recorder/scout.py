@@ -1,5 +1,6 @@
 """Decide where in which frames plates are read, and hand the reads to the tracker."""
 
+import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from vision.batch import usable_cores
 from vision.events import Observation
 from vision.media.frames import Frame, Scaler
 from vision.plates.tracking import MIN_READ_CONFIDENCE, Parking, PlateTracker, Sighting
@@ -28,6 +30,9 @@ _MIN_PLATE_WIDTH = 40
 # What moves within so many plate widths of a plate that is being followed is that plate's vehicle.
 _BODY_WIDTHS = 3.5
 _EARLIER_S = 4.0
+
+# More reads at once than this only compete for the GIL, and all of them finish late.
+_READING = threading.Semaphore(max(usable_cores() // 2, 1))
 
 
 def plate_reader(settings: Settings) -> "PlateReader":
@@ -105,8 +110,11 @@ class PlateScout:
     def _read(self, picture: Picture, area: Box) -> list[Plate]:
         left, top, width, height = area
         plates = []
-        reader = plate_reader(self._settings)
-        for plate in reader.read(picture[top : top + height, left : left + width]):
+        with _READING:
+            read = plate_reader(self._settings).read(
+                picture[top : top + height, left : left + width]
+            )
+        for plate in read:
             x, y, plate_width, plate_height = plate.box
             # Half a plate reads as a whole, shorter one.
             if min(x, width - x - plate_width) < 0.04 * plate_width:
