@@ -170,17 +170,19 @@ def test_stamps_that_jump_by_an_hour_give_a_clip_of_sane_length(tmp_path, hurrie
     assert 10 < played_seconds(event.clip) < 12
 
 
-def test_a_stream_whose_stamps_stand_still_is_frozen(tmp_path, monkeypatch):
-    monkeypatch.setattr(streams, "SILENCE_S", 0.5)
+@pytest.mark.parametrize(("pause_s", "cause"), [(0.04, "frozen"), (6, "no answer")])
+def test_stamps_that_stand_still_are_told_from_silence(tmp_path, monkeypatch, pause_s, cause):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(streams, "time", clock)
     with VideoFile(write_video(tmp_path / "a.mp4", SCENE, 1)) as video:
         keyframe = next(iter(video))
 
     def stuck():
         while True:
-            time.sleep(0.01)
+            clock.now += pause_s
             yield keyframe
 
-    with pytest.raises(streams.StreamError, match="frozen"):
+    with pytest.raises(streams.StreamError, match=cause):
         list(streams._until_frozen(stuck()))
 
 

@@ -110,12 +110,15 @@ def _cause(error: av.FFmpegError) -> str:
 
 def _until_frozen(packets: Iterable[Packet]) -> Iterator[Packet]:
     """End a stream that keeps sending, but sound alone, or pictures that all bear one stamp."""
-    advanced_at, reached = time.monotonic(), -math.inf
+    advanced_at = heard_at = time.monotonic()
+    reached = -math.inf
     for packet in packets:
+        silence_s, heard_at = time.monotonic() - heard_at, time.monotonic()
         if packet.is_video and packet.decode_time > reached + _ADVANCE_S:
-            advanced_at, reached = time.monotonic(), packet.decode_time
-        elif time.monotonic() - advanced_at > SILENCE_S:
-            raise StreamError("the picture is frozen")
+            advanced_at, reached = heard_at, packet.decode_time
+        elif heard_at - advanced_at > SILENCE_S:
+            # When a read times out, FFmpeg first hands over the last packet that it held back.
+            raise StreamError("no answer" if silence_s > SILENCE_S / 2 else "the picture is frozen")
         yield packet
 
 
