@@ -1,4 +1,4 @@
-"""Agglomerative trees, and the ways to cut them. SciPy builds the trees."""
+"""Agglomerative trees, and the ways to cut them. SciPy builds all but large Ward trees."""
 
 import bisect
 from typing import Any
@@ -9,6 +9,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from clustering.arrays import Floats, Integers, is_sparse
 from clustering.distances import squared_distances
+from clustering.ward import ward_tree
 
 LINKAGES = ("single", "complete", "average", "centroid", "median", "ward")
 METRICS = {
@@ -17,6 +18,8 @@ METRICS = {
     "chebyshev": "chebyshev",
     "cosine": "cosine",
 }
+# Up to here SciPy's table of all distances is small, and nothing has to be compiled.
+_ALL_PAIRS_ROWS = 3000
 
 
 def build_tree(X: Any, linkage: str, metric: str = "euclidean") -> Floats:
@@ -28,6 +31,8 @@ def build_tree(X: Any, linkage: str, metric: str = "euclidean") -> Floats:
     if is_sparse(X):
         pairs = squareform(squared_distances(X, X), checks=False)
         return scipy_linkage(np.sqrt(pairs, out=pairs), linkage)
+    if linkage == "ward" and len(X) > _ALL_PAIRS_ROWS:
+        return ward_tree(X)
     if metric == "cosine" and not X.any(axis=1).all():
         raise ValueError("a row of zeros has no direction, so the cosine metric cannot place it")
     return scipy_linkage(pdist(X, METRICS[metric]), linkage)

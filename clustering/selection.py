@@ -11,16 +11,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clustering.arrays import Floats, Integers, as_points, sample_rows
-from clustering.breathing import breathing_kmeans
+from clustering.breathing import breathing_kmeans, kmeans_plusplus
 from clustering.distances import DistancesTo, mean_variance
 from clustering.kmeans import Solver
 
 _SILHOUETTE_ROWS = 1500
 _SEARCH_ROWS = 5000
+_WIDE, _WIDE_SEARCH_ROWS = 32, 2000  # features, and the rows that are searched beyond them
 _SEARCH_FEATURES = 100
 _CURVE_ROWS = 5000
 WEAK_SILHOUETTE, _STRONG = 0.25, 0.7  # Kaufman and Rousseeuw's: no structure, and a strong one
 _AS_CLEAR = 0.03
+_FEW = 16
+_WITHIN_REACH = 0.12  # what escaping a local minimum can add to a silhouette
 
 
 def suggest_n_clusters(X: ArrayLike, *, max_clusters: int = 100) -> int:
@@ -30,13 +33,15 @@ def suggest_n_clusters(X: ArrayLike, *, max_clusters: int = 100) -> int:
     eighth apart, and then those around the best. Data without any clusters still gets 2 or more.
     """
     points = as_points(X)
-    points = points[sample_rows(len(points), _SEARCH_ROWS)]
+    counts = plausible_counts(min(len(points), _SEARCH_ROWS), max_clusters)
+    rows = _SEARCH_ROWS if points.shape[1] <= _WIDE else _WIDE_SEARCH_ROWS
+    points = points[sample_rows(len(points), rows)]
     if points.shape[1] > _SEARCH_FEATURES:
         from sklearn.utils.extmath import randomized_svd
 
         components = randomized_svd(points - points.mean(axis=0), _SEARCH_FEATURES, random_state=0)
         points = as_points(components[0] * components[1])
-    weights, counts = np.ones(len(points)), plausible_counts(len(points), max_clusters)
+    weights = np.ones(len(points))
     solver, tol = Solver(points, weights, counts[-1]), 1e-3 * mean_variance(points, weights)
     silhouette, random = Silhouette(points), np.random.RandomState(0)
 
@@ -44,10 +49,17 @@ def suggest_n_clusters(X: ArrayLike, *, max_clusters: int = 100) -> int:
     def score(k: int) -> float:
         return silhouette(breathing_kmeans(solver, k, random, 20, tol).labels)
 
+    def rough_score(k: int) -> float:
+        seeds = kmeans_plusplus(points, weights, k, np.random.RandomState(k))
+        return silhouette(solver.solve(seeds, 20, tol).labels)
+
     ladder = [counts[0]]
     while ladder[-1] < counts[-1]:
         ladder.append(min(counts[-1], ladder[-1] + max(1, ladder[-1] // 8)))
-    at = _favourite([score(k) for k in ladder])
+    # Breathing takes ten times as long, so it is spared for large numbers that a clear peak beats.
+    scores = [score(k) if k <= _FEW else rough_score(k) for k in ladder]
+    least = max(scores) - _WITHIN_REACH if max(scores) > WEAK_SILHOUETTE else -np.inf
+    at = _favourite([score(k) if s > least else s for k, s in zip(ladder, scores, strict=True)])
     between = range(ladder[at - 1] + 1 if at else ladder[0], [*ladder, counts.stop][at + 1])
     return max(between, key=score)
 

@@ -33,8 +33,8 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
     metric : "euclidean", "manhattan", "chebyshev" or "cosine"
         Ward, centroid and median linkage are Euclidean only.
     max_samples : int
-        The tree joins a fixed sample of this many rows, and takes 8 bytes times its square. Each
-        other row gets the label of the nearest of them.
+        The tree joins a fixed sample of this many rows, and takes 8 bytes times its square unless
+        the linkage is Ward's. Each other row gets the label of the nearest of them.
 
     Attributes
     ----------

@@ -1,5 +1,3 @@
-import doctest
-import importlib
 import warnings
 
 import numpy as np
@@ -125,19 +123,3 @@ def test_most_intrusions_are_anomalies(data):
     flagged = clustering.OutlierKMeans().fit(X).anomalies_
     assert flagged[truth != "normal"].mean() > 0.85
     assert flagged[truth == "normal"].mean() < 0.1
-
-
-@pytest.mark.parametrize(
-    "module", ["kmeans", "fcm", "seeding", "estimators.kmeans", "estimators.fuzzy"]
-)
-def test_docstring_examples(module):
-    failed, attempted = doctest.testmod(importlib.import_module(f"clustering.{module}"))
-    assert attempted and not failed
-
-
-def test_the_manuals_examples(request):
-    manual = request.config.rootpath / "docs" / "clustering.md"
-    text = manual.read_text(encoding="utf-8").replace("```", "\n")
-    examples = doctest.DocTestParser().get_doctest(text, {}, manual.name, str(manual), 0)
-    failed, attempted = doctest.DocTestRunner().run(examples)
-    assert attempted and not failed

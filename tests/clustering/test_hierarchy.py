@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import sklearn.cluster
 from numpy.testing import assert_allclose
-from scipy.cluster.hierarchy import linkage
+from scipy.cluster.hierarchy import is_valid_linkage, linkage
 from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import adjusted_rand_score, calinski_harabasz_score, silhouette_score
@@ -16,6 +16,7 @@ from clustering import (
 from clustering.hierarchy import LINKAGES
 from clustering.selection import Silhouette, suggest_n_clusters
 from clustering.spanning import SpanningTree, graph_center
+from clustering.ward import ward_tree
 from tests.clustering.samples import accuracy, blobs, cells, table
 
 
@@ -56,6 +57,20 @@ def test_a_sample_stands_in_for_many_rows_and_the_best_k_is_found(metric):
     model = AgglomerativeClustering(linkage="average", metric=metric, max_samples=300).fit(X)
     assert (model.n_leaves_, model.n_clusters_) == (300, 6)
     assert accuracy(truth, model.labels_) == 1
+
+
+@pytest.mark.parametrize("shape", [(2, 1), (300, 1), (300, 3), (60, 40)])
+def test_wards_tree_without_a_table_of_distances_is_scipys(shape):
+    X = np.random.default_rng(0).normal(1e4, 1, shape)
+    assert_allclose(ward_tree(X), linkage(X, "ward"), rtol=1e-7)
+
+
+def test_a_large_ward_tree_of_rows_that_tie_and_repeat():
+    X = np.random.default_rng(0).integers(0, 6, (3500, 2)) / 10
+    model = AgglomerativeClustering(36).fit(X)
+    assert is_valid_linkage(model.linkage_matrix_)
+    assert adjusted_rand_score(model.labels_, (X @ [100, 10]).round()) == 1
+    assert (model.distances_**2).sum() / 2 == pytest.approx(len(X) * X.var(axis=0).sum())
 
 
 def test_ward_refuses_other_metrics():

@@ -25,7 +25,7 @@ class Cells:
 
     def __init__(self, packed: bytes, width: int) -> None:
         self._bytes = np.frombuffer(packed, np.uint8)
-        edges = np.zeros(packed.count(_END) + 1, np.int32)
+        edges = np.zeros(np.count_nonzero(self._bytes == _END) + 1, np.int32)
         _find_edges(self._bytes, edges)
         self._starts, self._stops = edges[:-1].reshape(-1, width), edges[1:].reshape(-1, width)
 
@@ -34,11 +34,12 @@ class Cells:
         """Cut lines of UTF-8 without quotes. None says that some have another number of cells."""
         separators = f"{delimiter}\n".encode()
         packed = lines.translate(bytes.maketrans(separators, bytes([_END, _END])))
-        if packed.count(_END) != lines.count(b"\n") * width:
+        row_stops = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")) + 1
+        try:
+            cells = cls(packed, width)
+        except ValueError:  # they do not add up to whole rows
             return None
-        cells = cls(packed, width)
-        row_ends = np.frombuffer(lines, np.uint8)[cells._stops[:, -1] - 1]
-        return cells if (row_ends == ord("\n")).all() else None
+        return cells if np.array_equal(cells._stops[:, -1], row_stops) else None
 
     def __len__(self) -> int:
         return len(self._starts)

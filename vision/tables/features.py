@@ -60,6 +60,11 @@ class Features:
         return not self.categories and not self.words
 
     @cached_property
+    def spreads(self) -> NDArray[Any]:
+        """Each number's standard deviation."""
+        return np.array([column.std() for column in self.numbers.T])
+
+    @cached_property
     def points(self) -> NDArray[Any]:
         """Scaled numbers, the topics of the text, and a column of 0 and 1 for each category."""
         width = self._continuous.shape[1] + sum(len(column.values) for column in self.categories)
@@ -69,7 +74,9 @@ class Features:
                 "--ignore some columns"
             )
         flags = [c.codes[:, None] == np.arange(len(c.values)) for c in self.categories]
-        return np.ascontiguousarray(np.hstack([self._continuous, *flags]))
+        return np.ascontiguousarray(
+            np.hstack([self._continuous, *flags]) if flags else self._continuous
+        )
 
     def with_codes(self) -> tuple[NDArray[Any], list[int]]:
         """Return rows with one column of codes for each category, and those columns' places."""
@@ -99,7 +106,7 @@ class Features:
         # Among many columns, such as pixels, those that are mostly blank say nothing of the unit.
         probe = self.numbers[sample_rows(self.n_rows, _PROBE_ROWS)]
         is_busy = np.ptp(np.quantile(probe, [0.25, 0.75], axis=0), axis=0) > 0
-        spreads = self.numbers.std(axis=0)[is_busy if is_busy.sum() >= _MANY_COLUMNS else varies]
+        spreads = self.spreads[is_busy if is_busy.sum() >= _MANY_COLUMNS else varies]
         if not len(spreads) or (self.is_numeric and spreads.max() < _SAME_UNIT * spreads.min()):
             return "none"
         return "standard"

@@ -9,8 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import dendrogram
-from sklearn.decomposition import PCA
 
 from clustering.arrays import sample_rows
 from clustering.selection import k_distances
@@ -79,12 +77,25 @@ def _plane(features: Features, shown: NDArray[Any]) -> tuple[NDArray[Any], list[
     if points.shape[1] == 1 or not np.ptp(points[shown], axis=0).any():
         values = features.numbers[:, 0] if names else points[:, 0]
         return np.column_stack([values, np.arange(len(points))]), [[*names, ""][0], "row"]
-    components = PCA(2, random_state=0).fit(points[shown])
-    shares = enumerate(components.explained_variance_ratio_, 1)
-    return components.transform(points), [f"principal component {n} ({s:.0%})" for n, s in shares]
+    directions, shares = _principal_directions(points[shown])
+    places = points @ directions
+    labels = [f"principal component {n} ({share:.0%})" for n, share in enumerate(shares, 1)]
+    return places - places[shown].mean(axis=0), labels
+
+
+def _principal_directions(points: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The first two, and their shares of the variance. Importing scikit-learn's takes a second."""
+    centred = points - points.mean(axis=0)
+    basis = np.random.default_rng(0).normal(size=(points.shape[1], 12))
+    for _ in range(6):  # subspace iteration, which is exact for up to 12 columns
+        basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
+    _, spreads, turns = np.linalg.svd(centred @ basis, full_matrices=False)
+    return basis @ turns[:2].T, spreads[:2] ** 2 / np.square(centred).sum()
 
 
 def _dendrogram(axes: Axes, clusters: Clusters, features: Features) -> None:
+    from scipy.cluster.hierarchy import dendrogram
+
     model = clusters.model
     tree, n, k = model.linkage_matrix_, model.n_leaves_, model.n_clusters_
     assert clusters.labels is not None

@@ -33,7 +33,8 @@ def summarize(clusters: Clusters, features: Features, classes: Any = None) -> di
     kept = labels >= 0
     record["noise"] = int((~kept).sum())
     if len(clusters.members) > 1:
-        record["silhouette"] = round(Silhouette(features.points[kept])(labels[kept]), 3)
+        points = features.points if kept.all() else features.points[kept]
+        record["silhouette"] = round(Silhouette(points)(labels[kept]), 3)
     if classes is not None:
         known = classes >= 0
         record["agreement"] = round(adjusted_rand_index(classes[known], labels[known]), 3)
@@ -112,7 +113,7 @@ class _Describer:
 
     def __init__(self, features: Features) -> None:
         self._features = features
-        self._means, self._spreads = features.numbers.mean(axis=0), features.numbers.std(axis=0)
+        self._means, self._spreads = features.numbers.mean(axis=0), features.spreads
         self._shares = [np.bincount(c.codes) / features.n_rows for c in features.categories]
         if features.words:
             self._term_means = np.asarray(features.words.weights.mean(axis=0)).ravel()
