@@ -9,7 +9,7 @@ import tempfile
 from os import PathLike
 from pathlib import Path
 
-from vision.errors import InputError, KvisionError
+from vision.errors import InputError, KvisionError, cause_of
 from vision.store.search import StoredEvent
 
 _MAX_LABEL_BYTES = 150
@@ -60,7 +60,7 @@ def export_clip(
                 )
             )
     except OSError as error:
-        raise KvisionError(f"{error.filename or folder}: {str(error.strerror).lower()}") from None
+        raise KvisionError(f"{error.filename or folder}: {cause_of(error)}") from None
 
 
 def write_h264(source: Path, target: Path) -> None:

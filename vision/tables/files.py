@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vision.errors import InputError
+from vision.errors import InputError, cause_of
 from vision.tables.cells import Cells, pack
 from vision.tables.numbers import is_missing, is_number
 
@@ -128,7 +128,7 @@ def _read_bytes(path: Path) -> bytes:
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(path, "the gzip file is damaged or cut off") from None
     except OSError as error:
-        raise InputError(path, str(error.strerror).lower()) from None
+        raise InputError(path, cause_of(error)) from None
     if not data:
         raise InputError(path, "the file is empty")
     if len(data) > MAX_BYTES:

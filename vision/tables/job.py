@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from vision.errors import InputError, KvisionError
+from vision.errors import InputError, KvisionError, cause_of
 from vision.tables.columns import Choice, known_classes, select_columns
 from vision.tables.features import Features
 from vision.tables.files import Table, write_table
@@ -51,4 +51,4 @@ def _writing(path: Path) -> Iterator[None]:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
-        raise KvisionError(f"cannot write {path}: {str(error.strerror).lower()}") from None
+        raise KvisionError(f"cannot write {path}: {cause_of(error)}") from None
