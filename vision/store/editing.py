@@ -13,7 +13,9 @@ from vision.store.selection import Filters, select
 from vision.store.times import When
 
 # Each batch holds the write lock for well under a second, so a recorder keeps up.
-_BATCH = 200
+_BATCH = 1000
+# A batch changes pages all over the plates' index. SQLite's 2 MB would write each several times.
+_CACHE_KB = 64_000
 # Rewriting the index locks it too, for about a second per 100 MB. A recorder waits for ten.
 _MAX_REWRITTEN_BYTES = 300 * 10**6
 
@@ -109,6 +111,7 @@ def delete_events(store: str | PathLike[str], deletion: Deletion) -> None:
     """Remove events whole: clips, pictures and rows. Their plates are overwritten in the index."""
     ids = deletion.event_ids
     with Index(store) as index:
+        index.query(f"PRAGMA cache_size = -{_CACHE_KB}")
         for first in range(0, len(ids), _BATCH):
             with index.transaction() as database:
                 database.executemany(
