@@ -7,9 +7,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from importlib.resources import files
 
+import httpx
 import numpy as np
 import pytest
 
@@ -69,10 +71,12 @@ def run(originals, tmp_path):
             stderr=stderr,
             env=os.environ | environment,
         ) as process:
+            (watchdog := threading.Timer(240, process.kill)).start()
             try:
                 output = watch(process)
-                process.wait(120)
+                process.wait()
             finally:
+                watchdog.cancel()
                 process.kill()
         assert not re.search(rb"Traceback|Exception|Error", output), output.decode("latin-1")
         left = [path.name for path in places["out"].rglob("*")]
@@ -86,12 +90,13 @@ def run(originals, tmp_path):
 
 
 def read_all(process, read):
-    """Read to the end, and press Ctrl-C once a server has printed its address."""
+    """Read to the end, and press Ctrl-C once a server answers."""
     output, stopped = b"", False
     with suppress(OSError):  # how a terminal says that it has ended
         while more := read():
             output += more
-            if not stopped and re.search(rb"http://.*\n", output):
+            if not stopped and (address := re.search(rb"(http://127\.0\.0\.1:\d+/)\s", output)):
+                httpx.get(address[1].decode(), trust_env=False, timeout=60).raise_for_status()
                 process.send_signal(signal.SIGINT)
                 stopped = True
     return output
