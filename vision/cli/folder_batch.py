@@ -1,9 +1,6 @@
 """What `segment` and `clouds` share: each input becomes a few files in one folder, and a line."""
 
-import gc
-import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -27,21 +24,6 @@ def batch_options(function: Callable[..., None]) -> Callable[..., None]:
     ):
         function = decorate(function)
     return function
-
-
-@contextmanager
-def quick_start(*, one_thread: bool = True) -> Iterator[None]:
-    """Import NumPy, OpenCV and numba in here."""
-    if one_thread:  # the cores go to other files; a library's threads would get in their way
-        for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-            os.environ.setdefault(variable, "1")
-    # Searching those modules for garbage, now and again at exit, takes a tenth of a second.
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def run_into_folder(

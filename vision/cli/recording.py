@@ -1,14 +1,12 @@
 """The options that `tag` and `watch` share."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from vision.cli.folder_batch import quick_start
-from vision.errors import KvisionError
+from vision.cli.startup import quick_start, wrong_usage
 
 if TYPE_CHECKING:
     from vision.recorder.config import Config
@@ -48,16 +46,6 @@ def configure(
         if settings.plates:
             import vision.plates.reader  # noqa: F401 (quicker in here than at the first car)
     return loaded, options
-
-
-@contextmanager
-def wrong_usage() -> Iterator[None]:
-    """Report a mistake in the options or the configuration in one line, with exit code 2."""
-    try:
-        yield
-    except KvisionError as error:
-        click.echo(f"kvision: {error}", err=True)
-        raise click.exceptions.Exit(2) from None
 
 
 def duration_text(seconds: float) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import av
 
-from vision.errors import InputError
+from vision.errors import InputError, cause_of
 from vision.media.encoding import COPIED_CODECS, SoundEncoder, storable
 from vision.media.packets import TIME_BASE, AudioTrack, Packet, VideoTrack
 from vision.media.video import VideoFile
@@ -147,4 +147,4 @@ def _translated_errors() -> Iterator[None]:
     try:
         yield
     except (av.FFmpegError, OSError) as error:
-        raise ClipError(str(error.strerror).lower()) from None
+        raise ClipError(cause_of(error)) from None

@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterable, Iterator
 import av
 from av.container import InputContainer
 
-from vision.errors import InputError
+from vision.errors import InputError, cause_of
 from vision.media.demux import Demuxer, UnusableVideo
 from vision.media.encoding import storable
 from vision.media.packets import Packet
@@ -102,7 +102,7 @@ def _cause(error: av.FFmpegError) -> str:
         return "the user name or password was refused"
     if isinstance(error, av.ExitError | av.TimeoutError):
         return "no answer"
-    cause = str(error.strerror).lower()
+    cause = cause_of(error)
     if isinstance(error, av.ProtocolNotFoundError) or "protocol not supported" in cause:
         return "the camera refuses this transport; change or remove `transport`"
     return cause

@@ -12,8 +12,8 @@ _SHORTEST, _SHORTEST_CHINESE, _LONGEST = 3, 7, 10
 # O and 0 are exchanged for free. I and 1 cost this much, so only the strictest formats, those of
 # countries whose font draws the two alike, overrule the readers on them.
 _I_FOR_1 = 0.02
-# The verifier is sometimes sure of the wrong style.
-_LEAST_STYLE_CHANCE = 0.01
+# The verifier learns Latin styles from rendered plates alone, and is too sure of them on real ones.
+_STYLE_TRUST, _LEAST_STYLE_CHANCE = 0.4, 0.01
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,9 @@ class Reading:
 
 def decode(hypotheses: Hypotheses, styles: np.ndarray, regions: list[Region]) -> list[Reading]:
     """Readings, best first. Texts that differ only in O and 0 count as one reading."""
-    looks = [float(styles[STYLES.index(region.style)]) + _LEAST_STYLE_CHANCE for region in regions]
+    tempered = (styles**_STYLE_TRUST + _LEAST_STYLE_CHANCE).tolist()
+    looks = [tempered[STYLES.index(region.style)] for region in regions]
+    has_china = any(region.style == "cn" for region in regions)
     chances: dict[str, float] = {}
     spellings: dict[str, str] = {}
     for text, chance in sorted(hypotheses.items(), key=lambda item: -item[1]):
@@ -39,6 +41,8 @@ def decode(hypotheses: Hypotheses, styles: np.ndarray, regions: list[Region]) ->
     options = []
     for text, chance in chances.items():
         for region, look in zip(regions, looks, strict=True):
+            if has_china and region.style != "cn" and not text.isascii():
+                continue
             weight = chance * look / sum(looks)
             fitted = region.fit(text)
             swaps = fold(text) != fold(fitted or text)

@@ -23,7 +23,7 @@ NARROWEST, WIDEST = 24, 48
 
 _USUAL_WIDTH, _USUAL_HEIGHT = 34, 7
 _REACH = np.array([_USUAL_WIDTH / 2, _USUAL_HEIGHT])
-_WARM_LOGIT = -1.7
+_WARM_LOGIT = -1.2
 _SPOTS_PER_MEGAPIXEL, _LEAST_SPOTS = 64, 16
 _FAST_THRESHOLD = 8
 # Strips bound the network's memory on large pictures, and keep its work in the cache.

@@ -36,7 +36,7 @@ _ALTERNATIVES = 9
 # No other view of a plate is worth reading once one is this sure.
 _SURE = 0.8
 # Once a picture has given a plate, fainter spots than this are not worth a look.
-_FURTHER_PLATE_HEAT = 0.35
+_FURTHER_PLATE_HEAT = 0.55
 # How many of its own widths a row needs within the picture. The verifier takes the picture's edge
 # for the plate's, so some ground must show beyond. A Chinese plate's length gives a cut away, and
 # a picture of little but the plate was cropped on purpose.

@@ -21,8 +21,10 @@ from vision.plates.verify import Sighting
 ReaderKind = Literal["auto", "svm"]
 
 _SVM_VOTE = 0.2
-_SURE_SHARE, _SURE_AGREEMENT = 0.98, 0.5
-_NO_PLATE_LOGIT = -2
+_SURE_SHARE, _SURE_AGREEMENT = 0.96, 0.4
+# Below this sum of the verifier's and the line reader's logits, no text is ever trusted.
+_NO_PLATE_LOGIT = 2
+_HOPELESS_WEIGHT = 0.003
 # Shift and scale of the views that vote when the first leaves doubt.
 _FURTHER_VIEWS = [
     (0.012, 0.05, 1.03, 1.0),
@@ -61,7 +63,7 @@ class Recognizer:
         if (opinion := self._look(pyramid, sighting, sighting.rows)) is None:
             return None
         first = self._weigh(sighting, [opinion])
-        if first is None or _beyond_doubt(first):
+        if first is None or _is_decided(first):
             return first
         views = ([nudge(row, *view) for row in sighting.rows] for view in _FURTHER_VIEWS)
         further = (self._look(pyramid, sighting, frames) for frames in views)
@@ -73,7 +75,7 @@ class Recognizer:
         rows = np.array([pyramid.cut(frame, READER_WINDOW) for frame in frames])
         (features,) = self._strokes(rows)
         logits, plate_logits = self._line(features) if self._line else (None, [0])
-        if min(plate_logits[-1], plate_logits[-1] + sighting.logit) < _NO_PLATE_LOGIT:
+        if self._line and plate_logits[-1] + sighting.logit < _NO_PLATE_LOGIT:
             return None
         svm = reduce(hypotheses.join, map(self._svm.read, rows, features[:, :, 0].swapaxes(1, 2)))
         if logits is None:
@@ -102,9 +104,11 @@ class Recognizer:
         return Recognition(sighting, readings, evidence)
 
 
-def _beyond_doubt(recognition: Recognition) -> bool:
-    share, agreement = recognition.readings[0].share, recognition.evidence.agreement
-    return share > _SURE_SHARE and agreement > _SURE_AGREEMENT
+def _is_decided(recognition: Recognition) -> bool:
+    """Whether the text is so clear, or so illegible, that further views would change nothing."""
+    best, agreement = recognition.readings[0], recognition.evidence.agreement
+    clear = best.share > _SURE_SHARE and agreement > _SURE_AGREEMENT
+    return clear or best.weight < _HOPELESS_WEIGHT
 
 
 def _chance_of(text: str, opinion: Hypotheses) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vision.batch import check_readable
-from vision.errors import InputError
+from vision.errors import InputError, cause_of
 from vision.media.video import VideoFile
 from vision.recorder.naming import camera_in_name, time_in_name
 from vision.store.recordings import FinishedRecording
@@ -45,7 +45,7 @@ def identify(source: Path, camera: str | None) -> Recording:
             file.seek(max(size - _HASHED_BYTES, 0))
             tail = file.read(_HASHED_BYTES)
     except OSError as error:
-        raise InputError(source, str(error.strerror).lower()) from None
+        raise InputError(source, cause_of(error)) from None
     named = camera_in_name(path)
     identity = digest(named, path.name, head)
     # A name that is not valid Unicode, from a path or an option, cannot go into the index.

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from vision.cli.folder_batch import Record, batch_options, quick_start, run_into_folder
+from vision.cli.folder_batch import Record, batch_options, run_into_folder
+from vision.cli.startup import quick_start
 
 ENDINGS = ".clouds.tif", ".quicklook.png"
 

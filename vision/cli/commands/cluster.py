@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from vision.batch import run_batch
-from vision.cli.folder_batch import quick_start
 from vision.cli.output import print_json, print_text, report_batch
+from vision.cli.startup import quick_start
 from vision.tables import METHODS, SCALES
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")

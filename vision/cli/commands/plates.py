@@ -1,6 +1,5 @@
 """`kvision plates`: read licence plates in stills and videos."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import click
 
 from vision.cli.output import choose_format, counted, print_csv, report_batch
-from vision.errors import KvisionError
+from vision.cli.startup import quick_start, wrong_usage
 from vision.records import DEFAULT_PLATE_CONFIDENCE
 
 _PATH = click.Path(path_type=Path, readable=False)
@@ -56,19 +55,13 @@ def command(
     PATHS are files, or folders to search for them.
     """
     output = choose_format(json=as_json, csv=as_csv, openalpr_json=openalpr_json)
-    # The cores go to other files; a library's own threads would only get in their way.
-    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(variable, "1")
+    with quick_start(), wrong_usage():
+        from vision.batch import distinct_stems, find_files, output_folder, run_batch, usable_cores
+        from vision.cli.plate_reports import CSV_HEADER, PRINTERS, PlateReport
+        from vision.cli.plate_work import ANNOTATED, SUFFIXES, report_plates
+        from vision.plates.reader import shared_reader
 
-    from vision.batch import distinct_stems, find_files, output_folder, run_batch, usable_cores
-    from vision.cli.plate_reports import CSV_HEADER, PRINTERS, PlateReport
-    from vision.cli.plate_work import ANNOTATED, SUFFIXES, report_plates
-    from vision.plates.reader import shared_reader
-
-    try:
         shared_reader(**options)
-    except KvisionError as error:
-        raise click.UsageError(str(error)) from None
     found, named = find_files(paths, SUFFIXES, leave_out=annotate), set(paths)
     sources = [path for path in found if path in named or not path.name.endswith(ANNOTATED)]
     stems = {}

@@ -17,7 +17,8 @@ from vision.cli.output import (
     progress_bar,
     report_batch,
 )
-from vision.cli.recording import configure, duration_text, recording_options, wrong_usage
+from vision.cli.recording import configure, duration_text, recording_options
+from vision.cli.startup import wrong_usage
 from vision.errors import InputError
 
 if TYPE_CHECKING:

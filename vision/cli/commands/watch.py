@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from vision.cli.output import print_json, print_text
-from vision.cli.recording import configure, recording_options, wrong_usage
+from vision.cli.recording import configure, recording_options
+from vision.cli.startup import wrong_usage
 from vision.errors import InputError
 
 if TYPE_CHECKING:
