@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from vision.plates.verify import Sighting
 
 ReaderKind = Literal["auto", "svm"]
 
-_SVM_VOTE = 0.2
+_SVM_VOTE = 0.08
 _SURE_SHARE, _SURE_AGREEMENT = 0.96, 0.4
 # Below this sum of the verifier's and the line reader's logits, no text is ever trusted.
 _NO_PLATE_LOGIT = 2
@@ -44,11 +44,15 @@ class Recognition:
 
 @dataclass(frozen=True)
 class _Opinion:
-    """What the readers make of one view of a plate."""
+    """What one reader makes of one view of a plate."""
 
-    svm: Hypotheses
-    line: Hypotheses
-    line_logit: float
+    texts: Hypotheses
+    plate_logit: float = 0
+
+
+class _View(NamedTuple):
+    rows: np.ndarray
+    features: np.ndarray
 
 
 class Recognizer:
@@ -60,32 +64,42 @@ class Recognizer:
 
     def recognize(self, pyramid: Pyramid, sighting: Sighting) -> Recognition | None:
         """None if there is no plate's text to be read."""
-        if (opinion := self._look(pyramid, sighting, sighting.rows)) is None:
+        view = self._view(pyramid, sighting.rows)
+        if (opinion := self._judge(view, sighting)) is None:
             return None
-        first = self._weigh(sighting, [opinion])
+        svm = self._cut_and_classify(view) if self._line else None
+        first = self._weigh(sighting, svm, [opinion])
         if first is None or _is_decided(first):
             return first
-        views = ([nudge(row, *view) for row in sighting.rows] for view in _FURTHER_VIEWS)
-        further = (self._look(pyramid, sighting, frames) for frames in views)
-        return self._weigh(sighting, [opinion, *filter(None, further)])
+        further = (
+            self._judge(self._view(pyramid, [nudge(r, *change) for r in sighting.rows]), sighting)
+            for change in _FURTHER_VIEWS
+        )
+        return self._weigh(sighting, svm, [opinion, *filter(None, further)])
 
-    def _look(
-        self, pyramid: Pyramid, sighting: Sighting, frames: list[np.ndarray]
-    ) -> _Opinion | None:
+    def _view(self, pyramid: Pyramid, frames: list[np.ndarray]) -> _View:
         rows = np.array([pyramid.cut(frame, READER_WINDOW) for frame in frames])
-        (features,) = self._strokes(rows)
-        logits, plate_logits = self._line(features) if self._line else (None, [0])
-        if self._line and plate_logits[-1] + sighting.logit < _NO_PLATE_LOGIT:
-            return None
-        svm = reduce(hypotheses.join, map(self._svm.read, rows, features[:, :, 0].swapaxes(1, 2)))
-        if logits is None:
-            return _Opinion(svm, svm, 0)
-        line = reduce(hypotheses.join, map(hypotheses.from_columns, softmax(logits)))
-        return _Opinion(svm, line, float(plate_logits[-1]))
+        return _View(rows, self._strokes(rows)[0])
 
-    def _weigh(self, sighting: Sighting, opinions: list[_Opinion]) -> Recognition | None:
-        svm = hypotheses.mix([(1, opinion.svm) for opinion in opinions])
-        line = hypotheses.mix([(1, opinion.line) for opinion in opinions])
+    def _cut_and_classify(self, view: _View) -> Hypotheses:
+        columns = view.features[:, :, 0].swapaxes(1, 2)
+        return reduce(hypotheses.join, map(self._svm.read, view.rows, columns))
+
+    def _judge(self, view: _View, sighting: Sighting) -> _Opinion | None:
+        """The opinion of the line reader, or of the SVM where that works alone."""
+        if self._line is None:
+            return _Opinion(self._cut_and_classify(view))
+        logits, plate_logits = self._line(view.features)
+        if plate_logits[-1] + sighting.logit < _NO_PLATE_LOGIT:
+            return None
+        texts = reduce(hypotheses.join, map(hypotheses.from_columns, softmax(logits)))
+        return _Opinion(texts, float(plate_logits[-1]))
+
+    def _weigh(
+        self, sighting: Sighting, svm: Hypotheses | None, opinions: list[_Opinion]
+    ) -> Recognition | None:
+        line = hypotheses.mix([(1, opinion.texts) for opinion in opinions])
+        svm = line if svm is None else svm
         both = hypotheses.mix([(_SVM_VOTE, svm), (1 - _SVM_VOTE, line)])
         readings = decode(both, sighting.styles, self._regions)
         if not readings:
@@ -93,7 +107,7 @@ class Recognizer:
         best = readings[0]
         evidence = Evidence(
             verifier_logit=min(sighting.logit, 8),
-            line_logit=min(sum(opinion.line_logit for opinion in opinions) / len(opinions), 8),
+            line_logit=min(sum(opinion.plate_logit for opinion in opinions) / len(opinions), 8),
             share_logit=logit(best.share),
             log_weight=math.log(max(best.weight, 1e-4)),
             agreement=min(_chance_of(best.text, svm), _chance_of(best.text, line)),
