@@ -29,6 +29,12 @@ def test_the_forecourt_car_is_read_once(data):
     assert plates_of(video) == ["DA59YCL"]
 
 
+def test_a_rerun_gives_a_plate_the_same_place(tmp_path):
+    source = write_video(tmp_path / "a.mp4", drives(YARD, [passing(A, 3)]), 7)
+    (first,), (again,) = (vision.tag_video(source, store=tmp_path / "s").vehicles for _ in "12")
+    assert (again.plate.box, again.plate.corners) == (first.plate.box, first.plate.corners)
+
+
 def test_twenty_cars_are_each_read_once_with_a_crop_and_a_direction(tmp_path):
     plates = british_plates(20)
     scene = drives(YARD, [passing(text, 3 + 2.5 * index) for index, text in enumerate(plates)])

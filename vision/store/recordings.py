@@ -1,5 +1,6 @@
 """Remember which files have been tagged, so that a rerun skips them and duplicates nothing."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,8 +52,14 @@ def find_finished(index: Index, identity: str, version: str) -> FinishedRecordin
 def _vehicles(index: Index, event_id: int, origin: float) -> tuple[Vehicle, ...]:
     return tuple(
         Vehicle(
-            # The index keeps a plate's crop, not its place.
-            Plate(row["text"], row["confidence"], (0, 0, 0, 0), (), row["region"], row["color"]),
+            Plate(
+                row["text"],
+                row["confidence"],
+                tuple(json.loads(row["box"])),
+                tuple(map(tuple, json.loads(row["corners"]))),
+                row["region"],
+                row["color"],
+            ),
             row["start_time"] - origin,
             row["end_time"] - origin,
             row["direction"],

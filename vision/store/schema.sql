@@ -70,6 +70,9 @@ CREATE TABLE plates (
     confidence REAL NOT NULL,
     region TEXT NOT NULL DEFAULT '',
     color TEXT NOT NULL DEFAULT '',
+    -- JSON, in pixels of the frame that the crop is from: x, y, width and height; four corners.
+    box TEXT NOT NULL DEFAULT '[0, 0, 0, 0]',
+    corners TEXT NOT NULL DEFAULT '[]',
     direction TEXT,
     start_time REAL NOT NULL,
     end_time REAL NOT NULL,

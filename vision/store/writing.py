@@ -1,5 +1,6 @@
 """Write events, with their pictures, and the state of cameras into a store."""
 
+import json
 import sqlite3
 import time
 from dataclasses import asdict, dataclass
@@ -132,6 +133,8 @@ class Entry:
             "confidence": plate.confidence,
             "region": plate.region,
             "color": plate.color,
+            "box": json.dumps(plate.box, default=int),
+            "corners": json.dumps(plate.corners, default=int),
             "direction": vehicle.direction,
             "start_time": self._origin + vehicle.start,
             "end_time": self._origin + vehicle.end,
