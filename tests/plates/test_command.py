@@ -124,6 +124,12 @@ def test_a_full_disk_under_the_output_is_one_line(street):
     assert "Traceback" not in done.stderr
 
 
+def test_onnxruntime_keeps_no_device_id_for_telemetry(kvision, street, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    assert kvision("plates", street, env={"HOME": str(home)}).returncode == 0
+    assert not list(home.rglob("Microsoft"))
+
+
 def test_reading_loads_no_heavy_library(street):
     program = "import sys, vision; vision.read_plates(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program, street], text=True).split()

@@ -8,6 +8,7 @@ from vision.records import Picture
 
 _TOP = round(READER_WINDOW.row_center_y - READER_WINDOW.row_height / 2 + 1.5)
 _ROWS = slice(_TOP, READER_WINDOW.height - _TOP)
+_GROUND_ROWS = [_TOP - 3, READER_WINDOW.height - _TOP + 2]
 _NARROWEST, _WIDEST = 7, 32
 _SPACING = 5
 _PIXELS_PER_FEATURE = 4
@@ -32,11 +33,15 @@ def cut_pieces(row: Picture) -> np.ndarray:
 def ink_projection(row: Picture) -> np.ndarray:
     """How much each column varies from top to bottom or differs from the ground.
 
-    The ground is the more common of light and dark, so both polarities work alike.
+    The ground is what lies just above and below the characters, and is mostly the more common of
+    light and dark between them. Bold or blooming characters can outweigh it there.
     """
-    grey = cv2.cvtColor(row[_ROWS], cv2.COLOR_RGB2GRAY).astype(np.float32)
-    grey -= cv2.blur(grey.mean(0, keepdims=True), (41, 1))
-    polarity = 1 if (grey * grey * grey).sum() > 0 else -1
+    whole = cv2.cvtColor(row, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    whole -= cv2.blur(whole[_ROWS].mean(0, keepdims=True), (41, 1))
+    grey = whole[_ROWS]
+    squares = grey * grey
+    skew = (squares * grey).sum() / (squares.sum() + 1)
+    polarity = 1 if skew > 2 * whole[_GROUND_ROWS, 12:-12].mean() else -1
     ink = (polarity * grey).mean(0) + grey.std(0)
     return cv2.GaussianBlur(ink[None], (5, 1), 1.0)[0]
 

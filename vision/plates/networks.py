@@ -1,12 +1,12 @@
 """Run the trained networks."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from vision.batch import check_readable
 from vision.errors import InputError
@@ -30,6 +30,10 @@ class Network:
     """One ONNX model on one thread: these are too small to gain from more."""
 
     def __init__(self, path: Path) -> None:
+        # Unless told before it loads, onnxruntime keeps a device id and reports to its maker.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         # A remembered plan for every picture size would grow without end.

@@ -69,7 +69,8 @@ class Recognizer:
             return None
         svm = self._cut_and_classify(view) if self._line else None
         first = self._weigh(sighting, svm, [opinion])
-        if first is None or _is_decided(first):
+        # The SVM alone has no way round a bad cut but another view.
+        if _is_clear(first) or (self._line and _is_hopeless(first)):
             return first
         further = (
             self._judge(self._view(pyramid, [nudge(r, *change) for r in sighting.rows]), sighting)
@@ -118,11 +119,14 @@ class Recognizer:
         return Recognition(sighting, readings, evidence)
 
 
-def _is_decided(recognition: Recognition) -> bool:
-    """Whether the text is so clear, or so illegible, that further views would change nothing."""
-    best, agreement = recognition.readings[0], recognition.evidence.agreement
-    clear = best.share > _SURE_SHARE and agreement > _SURE_AGREEMENT
-    return clear or best.weight < _HOPELESS_WEIGHT
+def _is_clear(read: Recognition | None) -> bool:
+    if read is None or not read.readings[0].matches_format:
+        return False
+    return read.readings[0].share > _SURE_SHARE and read.evidence.agreement > _SURE_AGREEMENT
+
+
+def _is_hopeless(read: Recognition | None) -> bool:
+    return read is None or read.readings[0].weight < _HOPELESS_WEIGHT
 
 
 def _chance_of(text: str, opinion: Hypotheses) -> float:
