@@ -35,6 +35,20 @@ def main() -> None:
         first = measure(*plates, photos[0], cores=cores)
         many = measure(*plates, *photos * repeats, cores=cores, runs=2)
         add(f"kvision, {cores} core{'s' * (cores > 1)}", first, many, len(photos) * repeats)
+    # Virtual cores that share a physical one give less than twice as much, whatever the program.
+    apart = measure(
+        "sh",
+        "-c",
+        '"$@" & "$@"; wait',
+        "sh",
+        *plates,
+        "--jobs",
+        1,
+        *photos * (_REPEATS // 2),
+        cores=2,
+        runs=2,
+    )
+    add("two separate kvision commands", first, apart, len(photos) * _REPEATS)
     if peer:
         command = (peer, "-c", _RAPIDOCR)
         first, many = measure(*command, photos[0]), measure(*command, *photos, runs=1)

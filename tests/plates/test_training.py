@@ -1,7 +1,9 @@
 import json
 import logging
+import os
 import random
 import zipfile
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -67,22 +69,30 @@ def test_a_shuffled_plate_shows_its_new_label(text):
     assert [plate.text for plate in reads] == [forged.label.text] != [text]
 
 
-def test_adapted_models_still_read(kvision, labelled, tmp_path):
-    pytest.importorskip("torch", reason="training needs the train extra")
-    out = tmp_path / "models"
-    done = kvision("train", "plates", labelled, "--out", out, "--adapt", "--effort", 0.01)
-    assert done.returncode == 0, done.stderr
+@pytest.fixture
+def train(kvision, labelled, tmp_path):
+    if not find_spec("torch"):
+        pytest.skip("training needs the train extra")
+
+    def run(*options):
+        command = ("train", "plates", labelled, "--out", tmp_path / "models", *options)
+        done = kvision(*command, env=os.environ | {"OMP_NUM_THREADS": "1"})
+        assert done.returncode == 0, done.stderr
+        return tmp_path / "models"
+
+    return run
+
+
+def test_adapted_models_still_read(kvision, labelled, train):
+    out = train("--adapt", "--effort", 0.003)
     assert (
         "京A88K27"
         in kvision("plates", labelled / "car.jpg", "--models", out, "--min-confidence", 0).stdout
     )
 
 
-def test_training_from_nothing_writes_every_model(labelled, tmp_path):
-    pytest.importorskip("torch", reason="training needs the train extra")
-    from vision.plates.training.pipeline import train_plates
-
-    out = train_plates(labelled, tmp_path / "models", effort=0.0003)
+def test_training_from_nothing_writes_every_model(labelled, train):
+    out = train("--effort", 0.0001)
     names = {"locator.onnx", "verifier.onnx", "strokes.onnx", "line.onnx", "svm.npz"}
     assert {file.name for file in out.iterdir()} == names | {"confidence.json"}
     plates = vision.read_plates(labelled / "car.jpg", models=out)

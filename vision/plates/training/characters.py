@@ -10,6 +10,7 @@ from libsvm import svm, svmutil
 from scipy.optimize import minimize_scalar
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import log_loss
+from threadpoolctl import threadpool_limits
 
 from vision.plates.alphabet import ALPHABET, BLANK, CLASS_OF
 from vision.plates.cuts import cut_pieces, describe_pieces
@@ -54,7 +55,9 @@ def train_libsvm(points: np.ndarray, classes: np.ndarray) -> Any:
     """libsvm orders classes as it meets them, so they are sorted first."""
     order = np.argsort(classes, kind="stable")
     problem = svm.svm_problem(classes[order].astype(float), points[order].astype(float))
-    return svmutil.svm_train(problem, f"-q -t 0 -c {_COST} -e 0.01 -m 500")
+    # Its threads meet after every few products, which takes minutes if a core has other work.
+    with threadpool_limits(1):
+        return svmutil.svm_train(problem, f"-q -t 0 -c {_COST} -e 0.01 -m 500")
 
 
 def as_planes(model: Any) -> tuple[np.ndarray, np.ndarray]:
