@@ -2,7 +2,7 @@
 
     python -m benchmarks.plates_accuracy [photos] [classes] [poses] [calibration]
 
-Without a name it runs all four, in about five minutes.
+Without a name it runs all four, in about three minutes.
 """
 
 import random
@@ -75,7 +75,7 @@ def classes() -> None:
 def poses() -> None:
     rng = random.Random("poses")
     faces = [random_face(rng) for _ in range(100)]
-    for name, values in (("roll", (0, 15, 25, 30, 35, 40, 45)), ("yaw", (0, 30, 45, 55, 65, 70))):
+    for name, values in (("roll", (0, 25, 45, 55, 65, 75)), ("yaw", (0, 45, 55, 65, 70, 75))):
         row = []
         for angle in values:
             # A turned plate is narrower in the picture.

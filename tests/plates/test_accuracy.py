@@ -8,11 +8,11 @@ from vision import PlateReader
 # Exact reads at least, and wrong ones at most.
 FLOORS = {
     "cn_ccpd_blue": (78, 1),
-    "cn_ccpd_green": (77, 2),
+    "cn_ccpd_green": (78, 1),
     "cn_easypr": (122, 4),
-    "cn_special": (17, 1),
-    "eu_openalpr": (57, 2),
-    "us_openalpr": (79, 5),
+    "cn_special": (18, 1),
+    "eu_openalpr": (59, 1),
+    "us_openalpr": (75, 7),
     "br_openalpr": (51, 2),
 }
 

@@ -22,6 +22,8 @@ from vision.plates.training.dataset import Material
 from vision.plates.training.shots import Shots
 
 _NO_PLATE, _MISREAD, _RIGHT = range(3)
+# The distractors are made to fool the reader, and are far more common here than in photographs.
+_NO_PLATE_WEIGHT = 0.2
 
 
 def calibrate(rng: random.Random, held_out: Material, models: Path, *, pictures: int) -> None:
@@ -45,7 +47,7 @@ def calibrate(rng: random.Random, held_out: Material, models: Path, *, pictures:
         terms, outcomes = (np.array(column) for column in zip(*reads, *_anchors(), strict=True))
         on_plate = outcomes != _NO_PLATE
         fitted[kind] = {
-            "plate": _regress(terms, on_plate),
+            "plate": _regress(terms, on_plate, np.where(on_plate, 1, _NO_PLATE_WEIGHT)),
             "text": _regress(terms[on_plate], outcomes[on_plate] == _RIGHT),
         }
     path.write_text(json.dumps(fitted, indent=1) + "\n", "utf-8")
@@ -70,6 +72,8 @@ def _anchors() -> list[tuple[tuple[float, ...], int]]:
     return [((0.0,) * len(fields(Evidence)), outcome) for outcome in (_NO_PLATE, _MISREAD, _RIGHT)]
 
 
-def _regress(terms: np.ndarray, truth: np.ndarray) -> list[float]:
-    model = LogisticRegression(max_iter=2000).fit(terms, truth)
+def _regress(
+    terms: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None
+) -> list[float]:
+    model = LogisticRegression(max_iter=2000).fit(terms, truth, weights)
     return np.append(model.coef_[0], model.intercept_).round(4).tolist()

@@ -69,7 +69,7 @@ class Lesson(ABC):
 
 
 class LocatorLesson(Lesson):
-    name, network, full_steps, fresh_per_step = "locator", nets.Locator, 12_000, 10
+    name, network, full_steps, fresh_per_step = "locator", nets.Locator, 9_000, 10
     widest, margin = 100, 0.9
     _SIZE = (96, 64)
     _CENTERS = (np.mgrid[: _SIZE[0] // CELL, : _SIZE[1] // CELL].T + 0.5) * CELL - 0.5
@@ -122,7 +122,7 @@ class LocatorLesson(Lesson):
 
 
 class VerifierLesson(Lesson):
-    name, network, full_steps, fresh_per_step = "verifier", nets.Verifier, 24_000, 12
+    name, network, full_steps, fresh_per_step = "verifier", nets.Verifier, 14_000, 12
     widest, margin = 130, 0.5
     _PIXELS = torch.tensor([VERIFIER_WINDOW.row_width * 0.7, VERIFIER_WINDOW.row_height])
 
@@ -170,7 +170,7 @@ class VerifierLesson(Lesson):
 
 
 class ReaderLesson(Lesson):
-    name, network, full_steps, fresh_per_step = "reader", nets.Reader, 36_000, 20
+    name, network, full_steps, fresh_per_step = "reader", nets.Reader, 33_000, 20
     widest, margin = 190, 0.08
     _COLUMNS = ((np.arange(READER_WINDOW.width // 4) + 0.5) * 4 - READER_WINDOW.width / 2) / (
         READER_WINDOW.row_width
