@@ -33,7 +33,7 @@ def read(tmp_path):
 
 SAVED_AS = {
     "clean": CLEAN,
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "byte-order mark": "\ufeff" + CLEAN,
     "Windows line ends": CLEAN.replace("\n", "\r\n"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
@@ -97,7 +97,7 @@ def test_gaps_are_not_numbers(read):
         ("", "the file is empty"),
         ("\n,,\n", "has no rows"),
         ("a,b\n", "has a header but no rows"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged or cut off"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or cut off"),
         ("a;b\n1,234;5\n2,500;6\n", "'1,234' in column 'a' could be thousands or a fraction"),
         ("x\n1,5\n2,5\n3,5\n", "decimal commas"),
         (CLEAN.replace("980", "ask"), "line 3: 'ask' in column 'price' is not a number"),
