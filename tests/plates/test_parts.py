@@ -22,6 +22,7 @@ from vision.plates.geometry import (
     from_frame,
     to_frame,
 )
+from vision.plates.networks import shipped_models
 from vision.plates.svm import CharacterSvm
 from vision.plates.training import plain_face
 from vision.plates.training.characters import as_planes, train_libsvm
@@ -68,6 +69,14 @@ def test_every_character_is_one_of_the_pieces(text, region):
     for left, right in across * READER_WINDOW.row_width + READER_WINDOW.width / 2:
         holds = (pieces[:, 0] < left + 1.5) & (pieces[:, 1] > right - 1.5)
         assert (holds & (np.abs(pieces.mean(1) - (left + right) / 2) < 4)).any()
+
+
+def test_a_row_that_cannot_be_cut_reads_as_nothing():
+    ramp = np.broadcast_to(np.arange(160, dtype=np.uint8)[:, None], (32, 160, 3)).copy()
+    ramp[:16] = 0
+    assert not len(cut_pieces(ramp))
+    svm = CharacterSvm(shipped_models() / "svm.npz")
+    assert svm.read(ramp, np.zeros((40, 160), np.float32)) == {"": 1}
 
 
 def test_the_exported_svm_gives_libsvms_own_decision_values(tmp_path):

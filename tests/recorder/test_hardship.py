@@ -134,7 +134,9 @@ def test_writes_that_really_fail_stop_neither_watching_nor_notices(tmp_path):
     assert search(tmp_path / "store") == []
 
 
-def test_endless_motion_stays_within_a_size_limit(tmp_path, hurried):
+def test_endless_motion_stays_within_a_size_limit(tmp_path, hurried, monkeypatch):
+    # Hurried footage would have its time of day set back again and again, and events out of order.
+    monkeypatch.setattr(camera, "_ORIGIN_TOLERANCE_S", 1000)
     source = write_video(tmp_path / "a.mp4", walks((3, 40)), 40, options={"crf": "2"})
     limit = source.stat().st_size // 2
     notices = watched(source, tmp_path / "store", max_bytes=limit)

@@ -55,4 +55,5 @@ def describe_pieces(features: np.ndarray, pieces: np.ndarray) -> np.ndarray:
     places = (places / _PIXELS_PER_FEATURE - 0.5).clip(0, len(features) - 1.001)
     before = places.astype(int)
     share = (places - before).astype(np.float32)[..., None]
-    return (features[before] * (1 - share) + features[before + 1] * share).reshape(len(pieces), -1)
+    parts = features[before] * (1 - share) + features[before + 1] * share
+    return parts.reshape(len(pieces), len(_PARTS) * features.shape[1])
