@@ -1,7 +1,6 @@
 """The options that choose events, which `search` and `delete` share."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -35,18 +34,6 @@ def filter_options(command: Command) -> Command:
     for option in reversed(_FILTERS):
         command = option(command)
     return command
-
-
-@contextmanager
-def usage_errors() -> Iterator[None]:
-    """A filter that cannot be understood is wrong usage, which has its own exit code."""
-    from vision.store.matching import QueryError
-
-    try:
-        yield
-    except QueryError as error:
-        click.echo(f"kvision: {error}", err=True)
-        raise click.exceptions.Exit(2) from None
 
 
 def count_of(number: int, noun: str) -> str:

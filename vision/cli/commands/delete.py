@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from vision.cli.filters import count_of, filter_options, store_option, usage_errors
+from vision.cli.filters import count_of, filter_options, store_option
 from vision.cli.output import print_json, print_text
+from vision.cli.startup import wrong_usage
 from vision.errors import KvisionError
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def command(store: Path, look_alikes: bool, yes: bool, as_json: bool, **typed: s
     """
     from vision.store import delete_events, plan_deletion
 
-    with usage_errors():
+    with wrong_usage():
         deletion = plan_deletion(store, look_alikes=look_alikes, **typed)
     for line in _describe(deletion, look_alikes):
         click.echo(line, err=True)

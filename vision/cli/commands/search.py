@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from vision.cli.filters import count_of, filter_options, store_option, usage_errors
+from vision.cli.filters import count_of, filter_options, store_option
 from vision.cli.output import choose_format, print_csv, print_json, print_text, progress_bar
+from vision.cli.startup import wrong_usage
 from vision.errors import InputError
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def command(
         raise click.UsageError("--h264 needs --export")
     if limit is None and output == "text" and not export:
         limit = _TABLE_ROWS
-    with usage_errors():
+    with wrong_usage():
         filters = Filters.typed(**typed)
     failures: list[InputError] = []
     with Index(store) as index:
