@@ -85,3 +85,7 @@ def test_no_trace_of_a_plate_is_left_while_a_recorder_has_the_store_open(store):
     delete_events(store.folder, plan_deletion(store.folder, plate="QWXYVKJH"))
     assert traces() == (0, 0)
     assert len(plates(store)) == 50
+
+
+def test_a_missing_store_is_a_failure_not_wrong_usage(kvision, tmp_path):
+    assert kvision("delete", "--store", tmp_path / "none", "--plate", "AB12CDE").returncode == 1

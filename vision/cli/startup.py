@@ -26,10 +26,10 @@ def quick_start(*, one_thread: bool = True) -> Iterator[None]:
 
 
 @contextmanager
-def wrong_usage() -> Iterator[None]:
+def wrong_usage(kind: type[KvisionError] = KvisionError) -> Iterator[None]:
     """Report a mistake in the options or the configuration in one line, with exit code 2."""
     try:
         yield
-    except KvisionError as error:
+    except kind as error:
         click.echo(f"kvision: {error}", err=True)
         raise click.exceptions.Exit(2) from None

@@ -28,9 +28,9 @@ def command(store: Path, look_alikes: bool, yes: bool, as_json: bool, **typed: s
 
     Events go whole, with their clips and pictures, and cannot be brought back.
     """
-    from vision.store import delete_events, plan_deletion
+    from vision.store import QueryError, delete_events, plan_deletion
 
-    with wrong_usage():
+    with wrong_usage(QueryError):
         deletion = plan_deletion(store, look_alikes=look_alikes, **typed)
     for line in _describe(deletion, look_alikes):
         click.echo(line, err=True)
