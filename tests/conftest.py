@@ -1,10 +1,11 @@
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tests.command import command_line
 
 ROOT = Path(__file__).parent.parent
 
@@ -25,8 +26,8 @@ def data():
 def kvision():
     """Run the real command in a process of its own, and check that it shows no traceback."""
 
-    def run(*arguments, timeout=240, **options):
-        command = [sys.executable, "-m", "vision", *map(str, arguments)]
+    def run(*arguments, timeout=240, max_bytes=None, max_cpu_s=None, **options):
+        command = command_line(*arguments, max_bytes=max_bytes, max_cpu_s=max_cpu_s)
         done = subprocess.run(
             command, capture_output=True, encoding="utf-8", timeout=timeout, **options
         )

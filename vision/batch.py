@@ -1,12 +1,9 @@
 """Turn the paths that users name into files, and work through them in order on several cores."""
 
 import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -105,37 +102,10 @@ def run_batch(
     elif (jobs := min(jobs, len(items))) <= 1:
         yield from ((item, _attempt(work, item)) for item in items)
     else:
-        with _worker_processes(jobs) as pool:
+        from vision.workers import worker_processes
+
+        with worker_processes(jobs) as pool:
             yield from _in_order(work, items, pool, jobs)
-
-
-@contextmanager
-def _worker_processes(count: int) -> Iterator[Executor]:
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
-    others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(count, initializer=_start_worker) as pool:
-        try:
-            yield pool
-        except BaseException:
-            # The pool would wait for running work, which can take minutes.
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.kill()
-            raise
-
-
-def _start_worker() -> None:
-    """Leave Ctrl-C to the parent, and never outlive it."""
-    import multiprocessing
-
-    def exit_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 def _in_order(

@@ -1,7 +1,6 @@
 """Stills as people save them give the same plates as a clean one."""
 
 import io
-import resource
 import struct
 import zlib
 from importlib.resources import files
@@ -115,11 +114,7 @@ def test_a_huge_picture_is_refused_in_one_line_without_being_decoded(kvision, tm
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0))
     (tmp_path / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", b"0"))
 
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
-        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-
-    done = kvision("plates", "huge.png", cwd=tmp_path, preexec_fn=cap)
+    done = kvision("plates", "huge.png", cwd=tmp_path, max_bytes=2**30, max_cpu_s=10)
     assert (done.returncode, done.stderr) == (1, "kvision: huge.png: larger than 80 megapixels\n")
 
 

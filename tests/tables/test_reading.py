@@ -1,5 +1,4 @@
 import gzip
-import resource
 import sys
 
 import numpy as np
@@ -167,11 +166,6 @@ def test_rows_are_written_as_they_came_and_text_stays_text(tmp_path):
 def test_an_oversized_table_is_refused_within_a_cap(kvision, tmp_path, row, megabytes, message):
     path = tmp_path / "huge.csv.gz"
     path.write_bytes(gzip.compress(row * (10**6 // len(row))) * megabytes)
-
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (4 * files.MAX_BYTES + 10**9,) * 2)
-        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-
-    done = kvision("cluster", path, preexec_fn=cap)
+    done = kvision("cluster", path, max_bytes=4 * files.MAX_BYTES + 10**9, max_cpu_s=20)
     assert done.returncode == 1
     assert message in done.stderr

@@ -1,7 +1,6 @@
 import io
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -14,6 +13,7 @@ import httpx
 import pytest
 from PIL import Image
 
+from tests.command import command_line
 from tests.store.builders import add_event
 from vision.store import search
 
@@ -74,10 +74,10 @@ def test_a_name_for_a_proxy_needs_a_token_too(serve):
 
 
 @contextmanager
-def command_serving(store, **options):
+def command_serving(store, environment=None, **limits):
     """Yield the process of the real command, and its address."""
-    command = [sys.executable, "-m", "vision", "serve", "--store", store.folder, "--port", "0"]
-    with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True, **options) as run:
+    command = command_line("serve", "--store", store.folder, "--port", 0, **limits)
+    with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True, env=environment) as run:
         try:
             yield run, httpx.URL(run.stdout.readline().strip())
         finally:
@@ -100,10 +100,6 @@ def test_the_command_prints_its_address_and_stops_quietly_mid_video(kvision, sto
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap works on Linux only")
 def test_oversized_uploads_are_refused_within_a_cap(store):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (800 * 10**6,) * 2)
-        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-
     def refusal(body, **headers):
         with closing(HTTPConnection(url.host, url.port, timeout=60)) as connection:
             connection.request("POST", "/api/read", body, headers)
@@ -114,7 +110,7 @@ def test_oversized_uploads_are_refused_within_a_cap(store):
     Image.new("1", (20_000, 20_000)).save(huge_picture, "PNG")  # 1.2 GB as RGB
     # Each thread of a numeric library reserves memory, so the cap would depend on the cores.
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    with command_serving(store, preexec_fn=cap, env=environment) as (_, url):
+    with command_serving(store, environment, max_bytes=800 * 10**6, max_cpu_s=30) as (_, url):
         too_large = (413, "larger than 64 MB, the limit")
         assert refusal(None, **{"content-length": str(10**11)}) == too_large
         assert refusal(repeat(bytes(10**6), 1000)) == too_large

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from vision.errors import InputError
 
 Result = TypeVar("Result")
 
+_REDRAW_S = 0.1
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -65,9 +67,20 @@ def progress_bar(label: str, total: float) -> Iterator[Callable[[float], None]]:
 
     # Redirecting keeps results above the bar, but would divert a piped stdout to the terminal.
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        task = bar.add_task(label, total=total)
-        yield lambda amount: bar.advance(task, amount)
+    # Refreshing by itself takes a thread, whose locks a forked worker would inherit.
+    with Progress(
+        console=console, transient=True, redirect_stdout=sys.stdout.isatty(), auto_refresh=False
+    ) as bar:
+        task, drawn = bar.add_task(label, total=total), 0.0
+
+        def advance(amount: float) -> None:
+            nonlocal drawn
+            bar.advance(task, amount)
+            if time.monotonic() - drawn > _REDRAW_S:
+                bar.refresh()
+                drawn = time.monotonic()
+
+        yield advance
 
 
 def counted(items: Iterable[Result], label: str, total: int) -> Iterator[Result]:

@@ -8,14 +8,15 @@ from contextlib import contextmanager
 import click
 
 from vision.errors import KvisionError
+from vision.workers import ONE_THREAD, allow_forking
 
 
 @contextmanager
 def quick_start(*, one_thread: bool = True) -> Iterator[None]:
     """Import NumPy, OpenCV and numba in here."""
-    if one_thread:  # the cores go to other files; a library's threads would get in their way
-        for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-            os.environ.setdefault(variable, "1")
+    if one_thread:
+        os.environ.update(ONE_THREAD | os.environ)
+        allow_forking()
     # Searching those modules for garbage, now and again at exit, takes a tenth of a second.
     gc.disable()
     try:

@@ -119,6 +119,8 @@ class Analyser:
     def finish(self) -> Iterator[Change]:
         yield from self.drain()
         yield from self._illustrated(self._end(self.detector.finish(), everything=True))
+        # The skipper points back here, which would keep the decoder and its threads for long.
+        self._source = self.sampler
 
     def _analyse(self, frames: Iterable[Frame]) -> Iterator[Change]:
         for frame in frames:
