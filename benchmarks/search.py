@@ -22,7 +22,7 @@ from typing import Any
 
 import httpx
 from PIL import Image
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 import vision
 from benchmarks.common import KVISION, measure, print_table
@@ -148,18 +148,26 @@ def time_search(store: Path, client: httpx.Client, name: str) -> list[object]:
     ]
 
 
-def time_first_view(client: httpx.Client, page: Page, plate: str) -> list[object]:
+def time_first_view(client: httpx.Client, browser: Browser, plate: str) -> list[object]:
     """In the browser, from the navigation's start until cards and timeline are in the page."""
     query = {"plate": plate}
 
-    def load() -> float:
+    def load(page: Page) -> float:
         page.goto(str(client.base_url.copy_with(params=query)), wait_until="networkidle")
         return page.evaluate("performance.getEntriesByName('first-view')[0].startTime")
 
+    def first_visit() -> float:
+        with browser.new_page() as page:
+            return load(page)
+
+    with browser.new_page() as page:
+        load(page)
+        returning = statistics.median(load(page) for _ in range(RUNS))
     return [
         f"`{plate}`" if plate else "no filter",
         median_ms(partial(fetch, client, "", query)),
-        round(statistics.median(load() for _ in range(RUNS))),
+        round(returning),
+        round(statistics.median(first_visit() for _ in range(RUNS))),
     ]
 
 
@@ -182,10 +190,10 @@ def main() -> None:
             [time_search(store, client, name) for name in SEARCHES],
         )
         with sync_playwright() as driver:
-            page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
             print_table(
-                ["First view", "Server, ms", "In Chromium, ms"],
-                [time_first_view(client, page, plate) for plate in ("", REGULAR, "58")],
+                ["First view", "Server, ms", "In Chromium, ms", "New tab and empty cache, ms"],
+                [time_first_view(client, browser, plate) for plate in ("", REGULAR, "58")],
             )
 
 

@@ -22,9 +22,10 @@ from vision.store.index import Index
 from vision.store.matching import QueryError
 from vision.store.overview import store_status
 from vision.store.search import StoredEvent, load_events
-from vision.store.selection import Filters, Position, select
+from vision.store.selection import Filters, Hit, Position, select
+from vision.store.times import parse_time
 from vision.web.conversions import Conversions
-from vision.web.timeline import day_timeline
+from vision.web.timeline import day_timeline, day_to_show
 
 MAX_PHOTO_BYTES = 64 * 10**6
 MAX_PAGE = 1000
@@ -66,20 +67,23 @@ class Api:
         """What the page would ask for first, as JSON. It asks itself, and explains, what fails."""
         answers = {}
         with suppress(KvisionError):
-            for endpoint in (self.status, self.events, self.timeline):
-                answers[endpoint.__name__] = msgspec.Raw(endpoint(request).body)
+            answers["status"] = self._status()
+            filters = _filters(request)
+            hits = select(self._index, filters, limit=_DEFAULT_PAGE + 1)
+            answers["events"] = self._page(filters, hits, _DEFAULT_PAGE)
+            answers["timeline"] = day_timeline(self._index, filters, day_to_show(filters, hits))
         return msgspec.json.encode(answers)
 
     def status(self, request: Request) -> Response:
-        status = asdict(store_status(self._index)) | {
-            "now": datetime.now().astimezone(),
-            "max_photo_bytes": MAX_PHOTO_BYTES,
-        }
-        return _Json(status)
+        return _Json(self._status())
 
     def timeline(self, request: Request) -> Response:
-        day = request.query_params.get("day")
-        return _Json(day_timeline(self._index, _filters(request), day))
+        filters = _filters(request)
+        if typed := request.query_params.get("day"):
+            day = parse_time(typed).date()
+        else:
+            day = day_to_show(filters, select(self._index, filters, limit=1))
+        return _Json(day_timeline(self._index, filters, day))
 
     def events(self, request: Request) -> Response:
         filters = _filters(request)
@@ -87,13 +91,7 @@ class Api:
         if not limit or limit > MAX_PAGE:
             raise QueryError(f"limit must be from 1 to {MAX_PAGE}")
         hits = select(self._index, filters, limit=limit + 1, after=_position(request))
-        events = load_events(self._index, [hit.id for hit in hits[:limit]], filters.patterns)
-        return _Json(
-            {
-                "events": [self._record(event) for event in events],
-                "next": "_".join(map(str, hits[limit - 1][:3])) if len(hits) > limit else None,
-            }
-        )
+        return _Json(self._page(filters, hits, limit))
 
     def event(self, request: Request) -> Response:
         return _Json(self._record(self._event(_id(request)), with_copy=True))
@@ -139,6 +137,20 @@ class Api:
         async with self._photo_turns:
             content = await _body(request, MAX_PHOTO_BYTES)
             return _Json(await run_in_threadpool(self._read, request, content))
+
+    def _status(self) -> dict[str, Any]:
+        return asdict(store_status(self._index)) | {
+            "now": datetime.now().astimezone(),
+            "max_photo_bytes": MAX_PHOTO_BYTES,
+        }
+
+    def _page(self, filters: Filters, hits: list[Hit], limit: int) -> dict[str, Any]:
+        """A hit beyond the `limit` shows that there is a next page."""
+        events = load_events(self._index, [hit.id for hit in hits[:limit]], filters.patterns)
+        return {
+            "events": [self._record(event) for event in events],
+            "next": "_".join(map(str, hits[limit - 1][:3])) if len(hits) > limit else None,
+        }
 
     def _edited(self, event_id: int | None) -> Response:
         if event_id is None:

@@ -17,7 +17,7 @@ from vision.store.matching import QueryError
 from vision.web.api import Api
 from vision.web.conversions import Conversions
 from vision.web.guard import Access, Guard, error_response
-from vision.web.pages import STATIC, html_page, static_address
+from vision.web.pages import STATIC, review_page, static_address
 
 _STATUS_OF = {QueryError: 400, ClientDisconnect: 400, StoreError: 503}
 
@@ -29,8 +29,8 @@ def create_app(index: Index, access: Access, *, region: str = "auto") -> Starlet
     conversions = Conversions(index)
     api = Api(index, conversions, region)
 
-    def page(request: Request) -> Response:
-        return html_page("index.html", answers=api.first_answers(request))
+    async def page(request: Request) -> Response:
+        return review_page(lambda: api.first_answers(request))
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from vision.web.pages import html_page
+from vision.web.pages import locked_page
 
 _COOKIE_LIFE_S = 30 * 86_400
 _FOR_GOOD = "max-age=31536000, immutable"
@@ -118,7 +118,7 @@ def _require_token(request: Request, token: str) -> Response | None:
     if hmac.compare_digest(offered.encode(), proof.encode()):
         return None
     if is_page:
-        refusal: Response = html_page("locked.html", status=401)
+        refusal: Response = locked_page()
     else:
         refusal = error_response(401, "this server needs its token: Authorization: Bearer TOKEN")
     refusal.headers["www-authenticate"] = "Bearer"

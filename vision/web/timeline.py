@@ -3,38 +3,39 @@
 import math
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from operator import attrgetter
 from typing import Any
 
 from vision.store.files import local_time
 from vision.store.index import Index
 from vision.store.search import iso_time
-from vision.store.selection import Filters, select
-from vision.store.times import parse_period, parse_time
+from vision.store.selection import Filters, Hit, select
+from vision.store.times import parse_period
 
 # A minute is about a pixel. Events that start within one share a mark, which bounds their number.
 _MARK_S = 60
 
 
-def day_timeline(index: Index, filters: Filters, typed_day: str | None) -> dict[str, Any]:
-    """Show a whole day. The filters' period is only marked in it, and picks it if none is typed."""
-    day = parse_time(typed_day).date() if typed_day else _day_of_first_result(index, filters)
+def day_timeline(index: Index, filters: Filters, day: date) -> dict[str, Any]:
+    """Show a whole day. The filters' period is only marked in it."""
     midnight, last_moment = parse_period(day, day)
     assert midnight and last_moment
     origin = midnight.timestamp()
     length_s = round(last_moment.timestamp() - origin)  # 23 or 25 hours when the clocks change
     marks: dict[str, dict[tuple[str, float], dict[str, Any]]] = defaultdict(dict)
     hits = select(index, replace(filters, since=origin, until=last_moment.timestamp()))
-    for hit in sorted(hits, key=lambda hit: (hit.start_time, hit.id)):
-        start_s = round(max(hit.start_time - origin, 0), 1)
-        end_s = round(min(hit.end_time - origin, length_s), 1)
-        lane, slot = marks[hit.camera], (hit.kind, start_s // _MARK_S)
+    for _, start, event_id, end, camera, kind in sorted(hits, key=attrgetter("start_time", "id")):
+        start_s = int(start - origin) if start > origin else 0
+        end_s = min(math.ceil(end - origin), length_s)
+        lane, slot = marks[camera], (kind, start_s // _MARK_S)
         if mark := lane.get(slot):
             mark["end_s"] = max(mark["end_s"], end_s)
-            mark["ids"].append(hit.id)
+            mark["ids"].append(event_id)
         else:
-            lane[slot] = {"kind": hit.kind, "start_s": start_s, "end_s": end_s, "ids": [hit.id]}
+            lane[slot] = {"kind": kind, "start_s": start_s, "end_s": end_s, "ids": [event_id]}
     return {
         "day": day.isoformat(),
         "length_s": length_s,
@@ -45,8 +46,8 @@ def day_timeline(index: Index, filters: Filters, typed_day: str | None) -> dict[
     }
 
 
-def _day_of_first_result(index: Index, filters: Filters) -> date:
-    if first := select(index, filters, limit=1):
-        return local_time(max(first[0].start_time, filters.since)).date()
+def day_to_show(filters: Filters, results: Sequence[Hit]) -> date:
+    if results:
+        return local_time(max(results[0].start_time, filters.since)).date()
     ends = (filters.until, filters.since, time.time())
     return local_time(next(filter(math.isfinite, ends))).date()

@@ -18,8 +18,9 @@ export const clockOf = (iso) => iso.slice(11, 19);
 export const secondsBetween = (start, end) => (Date.parse(end) - Date.parse(start)) / 1000;
 // Nearly all is not all, so only a whole share is rounded up to 100%.
 export const percent = (share) => `${Math.min(Math.round(share * 100), share < 1 ? 99 : 100)}%`;
+// The first call of toLocaleString loads a locale, which would delay the first view.
 export const count = (number, noun) =>
-  `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+  `${String(number).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${number === 1 ? "" : "s"}`;
 
 export function addDays(day, days) {
   return new Date(Date.parse(day) + days * DAY_MS).toISOString().slice(0, 10);

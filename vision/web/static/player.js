@@ -41,6 +41,7 @@ export class Player {
   async open(id, { searchedPlateId } = {}) {
     if (id === this.#id) return;
     this.#id = id;
+    video.controls = true; // building them would delay the first view
     let event;
     try {
       event = await request(`events/${encodeURIComponent(id)}`);

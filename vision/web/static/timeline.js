@@ -42,8 +42,8 @@ export class Timeline {
     );
     const cameras = asked.length ? asked : status.cameras;
     const nowS = Math.round(secondsBetween(data.hours[0], status.now) / 60) * 60;
-    const look = JSON.stringify([data, cameras, nowS]);
-    if (look === this.#drawn || this.#dragStart !== null) return;
+    const look = JSON.stringify([cameras, nowS]);
+    if ((data === this.#data && look === this.#drawn) || this.#dragStart !== null) return;
     this.#drawn = look;
     this.#data = data;
     const marks = new Map(data.cameras.map((camera) => [camera.name, camera.marks]));
