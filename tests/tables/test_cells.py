@@ -1,4 +1,4 @@
-"""The quick ways through a table give what Python's own `csv` and `float` give."""
+"""Packed cells hold what Python's own `csv` and `float` give."""
 
 import csv
 import io

@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 
 from clustering.jit import kernel
 
-# UTF-8 never holds this byte, so it can end a cell of any text.
-_END = 0xFF
-_END_AS_TEXT = bytes([_END]).decode("utf-8", "surrogateescape")
+_END = 0
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(309)])
 _SPACE, _PLUS, _MINUS, _ZERO, _NINE, _SMALL_E, _LARGE_E = b" +-09eE"
 
 
 def pack(cells: Sequence[str]) -> bytes:
-    """Return the form in which `Cells` takes them."""
-    return _END_AS_TEXT.join([*cells, ""]).encode("utf-8", "surrogateescape")
+    """Return the form in which `Cells` takes them: a NUL ends each, so their own are dropped."""
+    text = "\0".join([*cells, ""])
+    if text.count("\0") > len(cells):
+        return pack([cell.replace("\0", "") for cell in cells])
+    return text.encode()
 
 
 class Cells:
@@ -28,18 +29,6 @@ class Cells:
         edges = np.zeros(np.count_nonzero(self._bytes == _END) + 1, np.int32)
         _find_edges(self._bytes, edges)
         self._starts, self._stops = edges[:-1].reshape(-1, width), edges[1:].reshape(-1, width)
-
-    @classmethod
-    def from_lines(cls, lines: bytes, delimiter: str, width: int) -> "Cells | None":
-        """Cut lines of UTF-8 without quotes. None says that some have another number of cells."""
-        separators = f"{delimiter}\n".encode()
-        packed = lines.translate(bytes.maketrans(separators, bytes([_END, _END])))
-        row_stops = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")) + 1
-        try:
-            cells = cls(packed, width)
-        except ValueError:  # they do not add up to whole rows
-            return None
-        return cells if np.array_equal(cells._stops[:, -1], row_stops) else None
 
     def __len__(self) -> int:
         return len(self._starts)
@@ -52,7 +41,7 @@ class Cells:
         starts, stops = self._starts[place].flatten(), self._stops[place].flatten()
         picked = np.empty((stops - starts).sum(), np.uint8)
         _gather(self._bytes, starts, stops, picked)
-        return str(picked.data, "utf-8", "surrogateescape").split(_END_AS_TEXT)[:-1]
+        return str(picked.data, "utf-8").split("\0")[:-1]
 
     def decimals(self, column: int, mark: str) -> NDArray[np.float64]:
         """Return the values of cells such as -1.5 and 2e3, and NaN for all others.
@@ -75,7 +64,7 @@ class Cells:
         if any(sign.encode() in packed for sign in f'"\r\n{delimiter}'):
             return None
         block[row_stops - 1 - first] = ord("\n")
-        return block.tobytes().replace(bytes([_END]), delimiter.encode()).decode().split("\n")[:-1]
+        return block.tobytes().decode().replace("\0", delimiter).split("\n")[:-1]
 
 
 @kernel

@@ -147,7 +147,7 @@ def _kind(cells: list[str], *, asked: bool) -> Kind | None:
 
 def _tidy(cells: list[str]) -> list[str]:
     """Spell text one way, whatever its padding, its width and the way that accents are stored."""
-    tidied = {cell: unicodedata.normalize("NFKC", cell).rstrip("\0").strip() for cell in set(cells)}
+    tidied = {cell: unicodedata.normalize("NFKC", cell).strip() for cell in set(cells)}
     return [tidied[cell] for cell in cells]
 
 

@@ -5,7 +5,6 @@ import csv
 import gzip
 import io
 import logging
-import re
 import unicodedata
 import zlib
 from array import array
@@ -32,7 +31,7 @@ _NO_DELIMITER = "\x1f"
 _HEAD_BYTES = 1_000_000
 _HEAD_ROWS = 200
 _HEAD_COLUMNS = 200
-_CHUNK_CELLS = 100_000
+_CHUNK_CELLS = 4_000  # as strings, so many stay in the cache
 _FORMULA_STARTS = tuple("=+-@\t\r")
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计"}
 
@@ -68,15 +67,12 @@ def read_table(
         _check_cell_count(path, line_count + data.count(delimiter.encode()))
         rows = _rows(path, io.TextIOWrapper(io.BytesIO(data), encoding, newline=""), delimiter)
         names, body = _split_header(path, rows, header, delimiter)
-        if (first := next(body, None)) is None:
-            raise InputError(path, "has a header but no rows")
-        if cells := _cut_plain(data, encoding, first[0], delimiter, len(names)):
-            lines = np.arange(len(cells)) + first[0]
-        else:
-            cells, lines = _collect(path, chain([first], body), len(names))
+        cells, lines = _collect(path, body, len(names))
     except UnicodeError:
         cause = f"is not {encoding} text; save it as CSV, or name its --encoding"
         raise InputError(path, f"{cause}, such as gb18030, cp1252 or utf-16") from None
+    if not len(cells):
+        raise InputError(path, "has a header but no rows")
     _drop_footer(path, cells, lines)
     return Table(path, names, cells, lines, delimiter, encoding)
 
@@ -164,7 +160,7 @@ def _rows(path: Path, text: io.TextIOBase, delimiter: str) -> Iterator[Row]:
     line = 1
     try:
         for cells in reader:
-            if "".join(cells).strip():
+            if cells and (cells[0].strip() or "".join(cells).strip()):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error:
@@ -253,30 +249,6 @@ def _is_note(cells: list[str], width: int) -> bool:
     if width == 1:
         return len(cells) > 1
     return 2 * len(cells) <= width or not (any(cells[1:]) or is_number(cells[0]))
-
-
-def _cut_plain(
-    data: bytes, encoding: str, first_line: int, delimiter: str, width: int
-) -> Cells | None:
-    """Cut the lines from `first_line` on at once, where the CSV reader would do no more than that.
-
-    None says that it would: there are quotes, padding, blank rows or rows of other lengths.
-    """
-    if delimiter not in _DELIMITERS:
-        return None
-    if not (data.isascii() and encoding == "utf-8"):
-        data = data.decode(encoding).encode()
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    lines = data.split(b"\n", first_line - 1)[-1]
-    if not lines.endswith(b"\n") or lines.endswith(b"\n\n"):
-        lines = lines.rstrip(b"\n") + b"\n"
-    padded = b" " in lines and (lines.startswith(b" ") or f"{delimiter} ".encode() in lines)
-    # Bytes beyond ASCII may be a wide space, so a row of nothing else counts as blank here.
-    blank_or_padded_row = rf"\n(?: |[\s\x1c-\x1f\x80-\xff{delimiter}]*?\n)".encode()
-    if b'"' in lines or padded or re.search(blank_or_padded_row, lines):
-        return None
-    return Cells.from_lines(lines, delimiter, width)
 
 
 def _collect(path: Path, rows: Iterator[Row], width: int) -> tuple[Cells, NDArray[Any]]:
