@@ -1,6 +1,5 @@
 """Still pictures in and out. Orientation, depth and channel order are settled here, once."""
 
-import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -64,9 +63,7 @@ def _decode(file: BinaryIO, name: str) -> np.ndarray:
 
 
 def encode_jpeg(picture: Picture, *, quality: int = JPEG_QUALITY) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(picture).save(buffer, "JPEG", quality=quality)
-    return buffer.getvalue()
+    return _encode(".jpg", picture, cv2.IMWRITE_JPEG_QUALITY, quality)
 
 
 def save_picture(path: Path, picture: Picture) -> None:
@@ -78,8 +75,7 @@ def save_picture(path: Path, picture: Picture) -> None:
 def save_png(path: Path, pixels: np.ndarray) -> None:
     """Write RGB, or grey of 8 or 16 bits, without loss."""
     with writing(path):
-        stored = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-        path.write_bytes(cv2.imencode(".png", stored)[1].data)
+        path.write_bytes(_encode(".png", pixels))
 
 
 @contextmanager
@@ -89,6 +85,14 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(path, f"cannot write: {cause_of(error)}") from None
+
+
+def _encode(suffix: str, pixels: np.ndarray, *settings: int) -> bytes:
+    stored = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    done, encoded = cv2.imencode(suffix, stored, settings)
+    if not done:
+        raise OSError("the picture is too wide or too tall for its format")
+    return encoded.tobytes()
 
 
 def _open(file: BinaryIO) -> ImageFile.ImageFile:
