@@ -3,16 +3,6 @@
 The reader loads on first use, so that a recorder that reads no plates does not pay for it.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from vision.plates.reader import PlateReader, read_plates
-
-__all__ = ["PlateReader", "read_plates"]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'vision.plates' has no attribute {name!r}")
-    return getattr(import_module("vision.plates.reader"), name)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

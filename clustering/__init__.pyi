@@ -1,0 +1,15 @@
+from .estimators.affinity import AffinityPropagation as AffinityPropagation
+from .estimators.agglomerative import AgglomerativeClustering as AgglomerativeClustering
+from .estimators.biclusters import HierarchicalBiclustering as HierarchicalBiclustering
+from .estimators.dbscan import DBSCAN as DBSCAN
+from .estimators.documents import GeneticKMeans as GeneticKMeans
+from .estimators.documents import HierarchicalKMeans as HierarchicalKMeans
+from .estimators.fuzzy import DensityFuzzyCMeans as DensityFuzzyCMeans
+from .estimators.fuzzy import FuzzyCMeans as FuzzyCMeans
+from .estimators.fuzzy import HierarchicalFuzzyCMeans as HierarchicalFuzzyCMeans
+from .estimators.fuzzy import ReducedFuzzyCMeans as ReducedFuzzyCMeans
+from .estimators.kmeans import APKMeans as APKMeans
+from .estimators.kmeans import KMeans as KMeans
+from .estimators.kmeans import WeightedKMeans as WeightedKMeans
+from .estimators.outliers import OutlierKMeans as OutlierKMeans
+from .estimators.prototypes import FuzzyKPrototypes as FuzzyKPrototypes

@@ -1,0 +1,13 @@
+from .clouds import CloudMask as CloudMask
+from .clouds import cloud_mask as cloud_mask
+from .errors import InputError as InputError
+from .plates import PlateReader as PlateReader
+from .plates import read_plates as read_plates
+from .recorder import TaggedVideo as TaggedVideo
+from .recorder import tag_video as tag_video
+from .records import Event as Event
+from .records import Plate as Plate
+from .records import Vehicle as Vehicle
+from .segmentation import Segmentation as Segmentation
+from .segmentation import segment as segment
+from .store import search as search
