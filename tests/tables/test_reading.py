@@ -48,6 +48,11 @@ SAVED_AS = {
     "sep line": "sep=;\n" + GERMAN,
     "units": CLEAN.replace("price\n", "price\n,m²,EUR\n"),
     "totals and a note": CLEAN + "Total,6.75,17250.75\nSource: the office,,\n",
+    "unlabelled totals": CLEAN + ",6.75,17250.75\n",
+    "totals and means": GERMAN + "Summe;6,75;17250,75\nMittelwert;1,69;4312,69\n",
+    "R's row names": "".join(
+        f"{n}," * bool(n) + line for n, line in enumerate(CLEAN.splitlines(keepends=True))
+    ).replace("\n", "\nrow ", 4),
     "minus after the number": CLEAN.replace("-2.25", "2.25-"),
     "accents stored apart": CLEAN.replace("ö", "o\u0308", 1),
     "full-width and padded text": CLEAN.replace("Bonn", "Ｂｏｎｎ\u00a0\0", 1),
@@ -73,6 +78,7 @@ def test_other_encodings_take_an_option(read, encoding):
     [
         ("1,2,3\n4,5,6\n", {}, {"column 1": [1, 4], "column 2": [2, 5], "column 3": [3, 6]}),
         ("2019,2020\n4,5\n6,7\n", {}, {"2019": [4, 6], "2020": [5, 7]}),
+        ("2020,2019\n4,5\n6,7\n", {}, {"2020": [4, 6], "2019": [5, 7]}),
         ("0,1\n4.5,5\n6,7\n", {}, {"0": [4.5, 6], "1": [5, 7]}),
         ("10,20\n4,5\n", {"header": 1}, {"10": [4], "20": [5]}),
         ("0,1\n4,5\n", {"header": 0}, {"column 1": [0, 4], "column 2": [1, 5]}),
@@ -84,6 +90,25 @@ def test_other_encodings_take_an_option(read, encoding):
 )
 def test_headers_and_decimal_marks(read, content, options, expected):
     assert read(content, **options) == expected
+
+
+REVIEW = "the soup was cold and the waiter was rude, visit"
+
+
+@pytest.mark.parametrize(
+    ("header", "usual", "last", "count"),
+    [
+        ("review;stars", f"{REVIEW};4", f"{REVIEW};", 1),
+        ("review;stars", "cold soup;4", "warm soup;", 18),
+        ("review;notes", f"{REVIEW};", f"{REVIEW};", 3),
+        ("review;", f"{REVIEW};", f"{REVIEW};", 3),
+        ("brand;litres", "Shell;40", "Total;35", 2),
+        ("brand;litres;price", "Shell;40;2", ";35;3", 1),
+    ],
+)
+def test_last_rows_that_only_look_like_a_footer_stay(tmp_path, header, usual, last, count):
+    (path := tmp_path / "a.csv").write_text("\n".join([header, *[usual] * 12, *[last] * count]))
+    assert len(read_table(path, delimiter=";").cells) == 12 + count
 
 
 def test_gaps_are_not_numbers(read):

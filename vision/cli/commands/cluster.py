@@ -88,7 +88,7 @@ def _delimiter(_: click.Context, __: click.Parameter, text: str | None) -> str |
 @click.option("--decimal", type=click.Choice([".", ","]), help="Found by itself if left out.")
 @click.option(
     "--header",
-    type=click.IntRange(min=0),
+    type=click.IntRange(0, 10_000),
     metavar="LINE",
     help="The line with the names, or 0 for none.",
 )
