@@ -17,6 +17,21 @@ def test_folders_give_their_matching_files_and_named_files_stay(tmp_path):
     assert found == [tmp_path / name for name in ("a.jpg", "b.JPG", "in/c.jpg", "a.txt")]
 
 
+def test_linked_folders_are_searched_once(tmp_path):
+    for folder in ("all", "disk"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "disk/a.jpg").touch()
+    for link, target in (("all/one", "../disk"), ("all/two", "../disk"), ("disk/up", "../all")):
+        (tmp_path / link).symlink_to(target)
+    assert find_files([tmp_path / "all"], {".jpg"}) == [tmp_path / "all/one/a.jpg"]
+
+
+def test_a_pipe_is_named_as_one(tmp_path):
+    os.mkfifo(tmp_path / "a.jpg")
+    with pytest.raises(InputError, match="is a pipe"):
+        check_readable(tmp_path / "a.jpg")
+
+
 def test_a_subfolder_that_cannot_be_listed_is_reported(tmp_path, monkeypatch):
     # Permissions would not stop root, but a path that is too long does.
     (tmp_path / "a.jpg").touch()

@@ -37,12 +37,19 @@ def find_files(
 
 
 def _search(folder: Path, suffixes: Collection[str], leave_out: Path | None) -> list[Path]:
-    outputs = leave_out and leave_out.resolve()
+    # Links to folders are followed, each place once, so that a link to a parent ends.
+    passed = {leave_out.resolve()} - {folder.resolve()} if leave_out else set()
     matches: list[Path] = []
     # What cannot be listed is kept as it is: that is a file, or has a fault to report.
-    walk = os.walk(folder, onerror=lambda error: matches.append(Path(error.filename)))
+    walk = os.walk(
+        folder, onerror=lambda error: matches.append(Path(error.filename)), followlinks=True
+    )
     for parent, folders, names in walk:
-        folders[:] = [f for f in folders if f[0] != "." and Path(parent, f).resolve() != outputs]
+        if (place := Path(parent).resolve()) in passed:
+            folders.clear()
+            continue
+        passed.add(place)
+        folders[:] = sorted(name for name in folders if name[0] != ".")
         visible = (Path(parent, name) for name in names if name[0] != ".")
         matches += [file for file in visible if file.suffix.lower() in suffixes]
     return sorted(matches)
@@ -54,6 +61,8 @@ def check_readable(path: Path) -> None:
         if path.is_dir():
             os.scandir(path).close()
             raise InputError(path, "is a folder with no file of a supported kind")
+        if path.is_fifo():
+            raise InputError(path, "is a pipe; save it as a file first")
         with path.open("rb") as file:
             empty = not file.read(1)
     except OSError as error:
