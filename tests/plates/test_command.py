@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.recorder.servers import DEADLINE_S
 from vision.media.pictures import load_picture
 
 SAMPLES = files("vision.media_samples")
@@ -109,16 +110,19 @@ def test_a_console_without_chinese_gets_escapes_but_json_stays_utf8(kvision, str
 @pytest.mark.parametrize("options", [[], ["--json"]])
 def test_a_closed_pipe_ends_the_run_quietly(street, options):
     command = [sys.executable, "-m", "vision", "plates", *[street] * 200, *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stdout.readline()
-        process.stdout.close()
-        assert [line for line in process.stderr if b"compiling" not in line] == []
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing) as pipe:
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, timeout=DEADLINE_S)
+    assert [line for line in done.stderr.splitlines() if b"compiling" not in line] == []
 
 
 def test_a_full_disk_under_the_output_is_one_line(street):
     with Path("/dev/full").open("w") as full:
         command = [sys.executable, "-m", "vision", "plates", street, "--json"]
-        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+        done = subprocess.run(
+            command, stdout=full, stderr=subprocess.PIPE, text=True, timeout=DEADLINE_S
+        )
     assert done.returncode
     assert "kvision: no space left on device" in done.stderr
     assert "Traceback" not in done.stderr
@@ -132,6 +136,7 @@ def test_onnxruntime_keeps_no_device_id_for_telemetry(kvision, street, tmp_path)
 
 def test_reading_loads_no_heavy_library(street):
     program = "import sys, vision; vision.read_plates(sys.argv[1]); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program, street], text=True).split()
+    command = [sys.executable, "-c", program, street]
+    loaded = subprocess.check_output(command, text=True, timeout=DEADLINE_S).split()
     assert "onnxruntime" in loaded
     assert not {"sklearn", "torch", "av", "matplotlib"} & set(loaded)

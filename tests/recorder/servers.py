@@ -12,15 +12,26 @@ import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import count
+from itertools import repeat
 
 import av
 import pytest
 
+from vision.workers import ONE_THREAD
+
 LOOPBACK = "127.0.0.1"
+DEADLINE_S = 120
+"""Ends a wait for what will never come. No test should come near it, however busy the machine."""
+
+PATIENT = """
+from vision.recorder import alerts, analyser, mqtt
+analyser._THIN_LAG_S = analyser._KEYFRAME_LAG_S = float("inf")
+alerts._WEBHOOK_TIMEOUT_S = alerts._FAREWELL_S = mqtt._FAREWELL_S = 60
+"""
+"""A set-up for `Watch` that gives up on no frame and no alert because the machine is busy."""
 
 
-def wait_for(condition, timeout_s=60):
+def wait_for(condition, timeout_s=DEADLINE_S):
     deadline = time.monotonic() + timeout_s
     while not (result := condition()):
         if time.monotonic() > deadline:
@@ -29,13 +40,21 @@ def wait_for(condition, timeout_s=60):
     return result
 
 
-def free_port():
-    with socket.create_server((LOOPBACK, 0)) as server:
-        return server.getsockname()[1]
+@contextmanager
+def reserved_port():
+    """Yield a port that refuses connections, and that Linux hands to nobody else meanwhile.
+
+    A server that names it can listen there, as servers set SO_REUSEADDR too.
+    """
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind((LOOPBACK, 0))
+        yield holder.getsockname()[1]
 
 
 def is_listening(port):
     with socket.socket() as probe:
+        probe.settimeout(1)
         return probe.connect_ex((LOOPBACK, port)) == 0
 
 
@@ -47,9 +66,11 @@ def program(name):
 @contextmanager
 def running(command, port=None, **options):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(list(map(str, command)), **quiet, **options) as process:
+    with subprocess.Popen(list(map(str, command)), **quiet | options) as process:
         try:
-            wait_for(lambda: port is None or is_listening(port))
+            if port:
+                wait_for(lambda: process.poll() is not None or is_listening(port))
+                assert process.returncode is None, f"{command} has exited"
             yield process
         finally:
             process.kill()
@@ -58,71 +79,107 @@ def running(command, port=None, **options):
 @contextmanager
 def rtsp_server(folder, *, transport="tcp", reader=None):
     """Yield the port of a mediamtx. With `reader`, a user and password, reading needs those."""
-    port, rtp_port = free_port(), free_port() // 2 * 2
     users = [{"user": "any", "permissions": [{"action": "publish"}]}]
     user, password = reader or ("any", "")
     users.append({"user": user, "pass": password, "permissions": [{"action": "read"}]})
-    settings = dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False) | {
-        "rtspAddress": f"{LOOPBACK}:{port}",
-        "rtpAddress": f"{LOOPBACK}:{rtp_port}",
-        "rtcpAddress": f"{LOOPBACK}:{rtp_port + 1}",
-        "rtspTransports": [transport],
-        "writeQueueSize": 4096,
-        "authInternalUsers": users,
-        "paths": {"all_others": {}},
-    }
-    config = folder / f"mediamtx-{port}.yml"
-    config.write_text(json.dumps(settings))
-    with running([program("mediamtx"), config], port, cwd=folder):
-        yield port
+    with reserved_port() as port:
+        # A pair of UDP ports cannot be reserved. These lie below those that Linux hands out.
+        rtp_port = port // 4 * 2
+        settings = dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False) | {
+            "rtspAddress": f"{LOOPBACK}:{port}",
+            "rtpAddress": f"{LOOPBACK}:{rtp_port}",
+            "rtcpAddress": f"{LOOPBACK}:{rtp_port + 1}",
+            "rtspTransports": [transport],
+            "writeQueueSize": 4096,
+            "authInternalUsers": users,
+            "paths": {"all_others": {}},
+        }
+        config = folder / f"mediamtx-{port}.yml"
+        config.write_text(json.dumps(settings))
+        with running([program("mediamtx"), config], port, cwd=folder):
+            yield port
 
 
 @contextmanager
-def mqtt_broker(folder, port):
-    config = folder / "mosquitto.conf"
-    config.write_text(f"listener {port} {LOOPBACK}\nallow_anonymous true\n")
-    with running([program("mosquitto"), "-c", config], port):
-        yield
+def mqtt_broker(folder):
+    """Yield the port of a mosquitto."""
+    with reserved_port() as port:
+        config = folder / "mosquitto.conf"
+        config.write_text(f"listener {port} {LOOPBACK}\nallow_anonymous true\n")
+        with running([program("mosquitto"), "-c", config], port):
+            yield port
 
 
-def play_into(video, output, stop):
-    """Copy a file's packets to an open container at their own pace, again and again."""
+def _lap_lengths(whole_s, cue):
+    if cue is None:
+        yield from repeat(whole_s)
+    while not cue.is_set():
+        yield 1
+    yield whole_s
+    yield from repeat(1)
+
+
+def play_into(video, output, stop, *, cue=None, on_air=lambda: None):
+    """Copy a file's packets to an open container at their own pace, again and again.
+
+    With a `cue`, only the first second is repeated, and the whole file plays once when that is set.
+    """
     with av.open(video) as source:
         streams = [output.add_stream_from_template(stream) for stream in source.streams]
-        length_s = round(float(source.streams.video[0].duration * source.streams[0].time_base), 3)
-    began = time.monotonic()
-    for lap in count():
+        whole_s = round(float(source.streams.video[0].duration * source.streams[0].time_base), 3)
+    output.start_encoding()
+    on_air()
+    began, played_s = time.monotonic(), 0
+    for length_s in _lap_lengths(whole_s, cue):
         with av.open(video) as source:
-            for packet in filter(lambda packet: packet.size, source.demux()):
-                shift = round(lap * length_s / float(packet.time_base))
+            for packet in source.demux():
+                if not packet.size or packet.dts * packet.time_base >= length_s:
+                    continue
+                shift = round(played_s / float(packet.time_base))
                 packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
-                if stop.wait(
-                    max(began + float(packet.dts * packet.time_base) - time.monotonic(), 0)
-                ):
+                if stop.wait(began + float(packet.dts * packet.time_base) - time.monotonic()):
                     return
                 packet.stream = streams[packet.stream_index]
                 output.mux(packet)
+        played_s += length_s
+
+
+def started(work, *arguments):
+    """A daemon, so that a thread that is stuck fails its test but cannot hold up the exit."""
+    thread = threading.Thread(target=work, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+def join(thread):
+    thread.join(DEADLINE_S)
+    assert not thread.is_alive(), f"{thread.name} is stuck"
 
 
 @contextmanager
 def in_background(work):
     stop = threading.Event()
-    thread = threading.Thread(target=work, args=(stop,))
-    thread.start()
+    thread = started(work, stop)
     try:
         yield
     finally:
         stop.set()
-        thread.join()
+        join(thread)
 
 
-def publishing(video, url, transport="tcp"):
+@contextmanager
+def publishing(video, url, transport="tcp", *, cue=None):
+    """Enter once the server has the stream: a reader that came earlier would be refused."""
+    on_air = threading.Event()
+
     def publish(stop):
         options = {"rtsp_transport": transport, "max_interleave_delta": "100000"}
-        with av.open(url, "w", format="rtsp", options=options, timeout=10) as output:
-            play_into(video, output, stop)
+        with av.open(url, "w", format="rtsp", options=options, timeout=DEADLINE_S) as output:
+            play_into(video, output, stop, cue=cue, on_air=on_air.set)
 
-    return in_background(publish)
+    with in_background(publish):
+        assert on_air.wait(DEADLINE_S)
+        yield
 
 
 @contextmanager
@@ -131,6 +188,8 @@ def http_server(handle):
     stop = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
+        timeout = DEADLINE_S
+
         def do_GET(self):
             with suppress(OSError, av.FFmpegError):
                 handle(self, stop)
@@ -141,7 +200,7 @@ def http_server(handle):
             pass
 
     with ThreadingHTTPServer((LOOPBACK, 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        started(server.serve_forever, 0.05)
         try:
             yield server.server_port
         finally:
@@ -193,7 +252,8 @@ class Cable:
                 self._drop.clear()
             for end in select.select([self._server, *peers], [], [], 0.02)[0]:
                 if end is self._server:
-                    near, far = end.accept()[0], socket.create_connection(self._target)
+                    near, far = end.accept()[0], socket.create_connection(self._target, DEADLINE_S)
+                    near.settimeout(DEADLINE_S)
                     peers |= {near: far, far: near}
                     self.connections += 1
                 elif end in peers:
@@ -208,25 +268,26 @@ class Cable:
 
 
 class Watch:
-    """`kvision watch --json` in a process of its own."""
+    """`kvision watch --json` in a process of its own, which runs the code in `setup` first."""
 
-    def __init__(self, *arguments, env=None, **options):
-        command = [sys.executable, "-m", "vision", "watch", "--json", *map(str, arguments)]
+    def __init__(self, *arguments, setup=None, env=None, **options):
+        entry = (
+            ["-c", f"{setup}\nimport vision.cli; vision.cli.main()"] if setup else ["-m", "vision"]
+        )
+        command = [sys.executable, *entry, "watch", "--json", *map(str, arguments)]
         self.process = subprocess.Popen(
             command,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",
-            env=os.environ | (env or {}),
+            env=os.environ | (ONE_THREAD if setup else {}) | (env or {}),
             **options,
         )
         self.output, self.log = [], []
         self._readers = [
-            threading.Thread(target=lines.extend, args=(pipe,))
-            for lines, pipe in ((self.output, self.process.stdout), (self.log, self.process.stderr))
+            started(self.output.extend, self.process.stdout),
+            started(self.log.extend, self.process.stderr),
         ]
-        for reader in self._readers:
-            reader.start()
 
     def __enter__(self):
         return self
@@ -242,16 +303,24 @@ class Watch:
 
     def wait(self, times=1, **fields):
         """Wait until there are that many notices with these fields, and return the last."""
-        with suppress(TimeoutError):
-            wait_for(
-                lambda: len(self.notices(**fields)) >= times or self.process.poll() is not None
-            )
-        assert len(self.notices(**fields)) >= times, "".join(self.log + self.output)
+        self._wait_for(lambda: len(self.notices(**fields)) >= times)
         return self.notices(**fields)[times - 1]
+
+    def wait_until_online(self, *cameras):
+        self._wait_for(lambda: all(f"kvision: {name}: online\n" in self.log for name in cameras))
 
     def stop(self, number=signal.SIGTERM):
         self.process.send_signal(number)
-        code = self.process.wait(60)
+        return self.exit_code()
+
+    def exit_code(self):
+        """Wait until the process has ended, and all that it printed has been read."""
+        code = self.process.wait(DEADLINE_S)
         for reader in self._readers:
-            reader.join()
+            join(reader)
         return code
+
+    def _wait_for(self, condition):
+        with suppress(TimeoutError):
+            wait_for(lambda: condition() or not any(each.is_alive() for each in self._readers))
+        assert condition(), "".join(self.log + self.output)

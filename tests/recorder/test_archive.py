@@ -2,16 +2,15 @@
 
 import json
 import shutil
+import signal
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 import pytest
-from distributed import Client
 
 from tests.media.footage import likeness, play, walks, write_video, yard
 from tests.recorder import servers
@@ -21,6 +20,11 @@ from vision.store import search
 from vision.store.index import Index
 
 EIGHT = datetime(2027, 1, 4, 8, 30)
+DIES_AT_WORK = """
+import signal
+from vision.recorder import scanning
+scanning.VideoFile = lambda *_, **__: signal.raise_signal(signal.SIGKILL)
+"""
 
 
 @pytest.mark.parametrize(
@@ -211,21 +215,21 @@ def test_processes_and_a_cluster_that_loses_a_worker_agree_with_one_core(kvision
     assert expected[1] == motion((12, 19), (50, 65), (100, 102))
     assert results(kvision(*command("two", "--jobs", 2), cwd=tmp_path).stdout, "two") == expected
 
-    port = servers.free_port()
-    address = f"tcp://{servers.LOOPBACK}:{port}"
     local = ["--host", servers.LOOPBACK, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    scheduler = [sys.executable, "-m", "distributed.cli.dask_scheduler", "--port", port, *local]
-    worker = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--no-nanny", *local]
     with ExitStack() as stack:
-        stack.enter_context(servers.running(scheduler, port))
-        doomed = stack.enter_context(servers.running([*worker, "--nthreads", 1]))
-        client = stack.enter_context(Client(address, set_as_default=False))
-        arguments = [sys.executable, "-m", "vision", *command("many", "--scheduler", address)]
-        batch = stack.enter_context(
-            subprocess.Popen(arguments, cwd=tmp_path, stdout=subprocess.PIPE, encoding="utf-8")
-        )
-        servers.wait_for(lambda: any(client.processing().values()))
-        time.sleep(0.1)
-        doomed.kill()
-        stack.enter_context(servers.running([*worker, "--nthreads", 2]))
-        assert results(batch.communicate(timeout=120)[0], "many") == expected
+        port = stack.enter_context(servers.reserved_port())
+        address = f"tcp://{servers.LOOPBACK}:{port}"
+
+        def python(*arguments, **options):
+            return stack.enter_context(
+                servers.running([sys.executable, "-m", *arguments], **options)
+            )
+
+        worker = ["distributed.cli.dask_worker", address, "--no-nanny", *local]
+        python("distributed.cli.dask_scheduler", "--port", port, *local, port=port)
+        doomed = python(*worker, "--nthreads", 1, "--preload", DIES_AT_WORK)
+        arguments = command("many", "--scheduler", address)
+        batch = python("vision", *arguments, cwd=tmp_path, stdout=subprocess.PIPE, encoding="utf-8")
+        assert doomed.wait(servers.DEADLINE_S) == -signal.SIGKILL
+        python(*worker, "--nthreads", 2)
+        assert results(batch.communicate(timeout=servers.DEADLINE_S)[0], "many") == expected

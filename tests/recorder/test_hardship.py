@@ -1,11 +1,12 @@
 """The live recorder when things go wrong: a crash, a full disk, a slow analyser, dead receivers."""
 
-import resource
+import math
 import shutil
 import signal
 import socket
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -15,7 +16,7 @@ import pytest
 
 from tests.media.footage import likeness, play, played_seconds, walks, write_video
 from tests.recorder import servers
-from tests.recorder.servers import LOOPBACK, Watch, wait_for
+from tests.recorder.servers import DEADLINE_S, LOOPBACK, PATIENT, Watch
 from vision.events import EventDetector
 from vision.media import streams
 from vision.media.packets import Packet, VideoTrack
@@ -27,17 +28,44 @@ from vision.store import search
 from vision.store.index import Index
 
 NO_PLATES = Settings(plates=False)
-SCENE = walks((3, 60))
+SCENE = walks((3, 240))
+# Packets are recorded no faster than their own pace, so a stall is not followed by a rush.
+DIES_AT = """
+import signal, time
+from vision.recorder.loop import Recorder
+record = Recorder._record
+def record_or_die(self, packet):
+    time.sleep(packet.duration)
+    if packet.time >= {}:
+        signal.raise_signal(signal.SIGKILL)
+    record(self, packet)
+Recorder._record = record_or_die
+"""
+# Python itself would leave cut-off bytecode files under this limit.
+CANNOT_WRITE_ONCE_STARTED = """
+import resource, sys
+from vision.recorder.camera import LiveCamera
+start, sys.dont_write_bytecode = LiveCamera.start, True
+def limit_and_start(self):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+    start(self)
+LiveCamera.start = limit_and_start
+"""
 
 
-@pytest.fixture(scope="module")
-def busy(tmp_path_factory):
-    path = tmp_path_factory.mktemp("busy") / "gate.mp4"
-    return write_video(path, SCENE, 60, keyframe_s=30)
+@contextmanager
+def watching(source, store, **options):
+    """A watcher that is stopped if a test waits too long for its notices."""
+    cameras = [Camera("gate", parse_source(str(source)), NO_PLATES)]
+    with (
+        Watcher(cameras, store, **options) as watcher,
+        servers.in_background(lambda done: done.wait(DEADLINE_S) or watcher.stop()),
+    ):
+        yield watcher
 
 
-def watched(path, store, settings=NO_PLATES, **options):
-    with Watcher([Camera("gate", parse_source(str(path)), settings)], store, **options) as watcher:
+def watched(source, store, **options):
+    with watching(source, store, **options) as watcher:
         return list(watcher)
 
 
@@ -51,45 +79,51 @@ def hurried(monkeypatch):
             yield replace(packet, decode_time=packet.decode_time * 10)
 
     monkeypatch.setattr(streams, "_paced", quick)
-    monkeypatch.setattr("vision.recorder.analyser._THIN_LAG_S", 100)
-    monkeypatch.setattr("vision.recorder.analyser._KEYFRAME_LAG_S", 100)
+    monkeypatch.setattr("vision.recorder.analyser._THIN_LAG_S", math.inf)
+    monkeypatch.setattr("vision.recorder.analyser._KEYFRAME_LAG_S", math.inf)
 
 
-def test_a_kill_loses_two_seconds_at_most_and_sigterm_nothing(busy, tmp_path, kvision):
-    store = tmp_path / "store"
-    arguments = (busy, "--store", store, "--no-plates")
-    with Watch(*arguments) as killed, Watch(*arguments) as stopped:
+def test_a_kill_loses_two_seconds_at_most_and_sigterm_nothing(tmp_path, kvision):
+    busy = write_video(tmp_path / "gate.mp4", SCENE, 240, fps=5, keyframe_s=30)
+    store, killed_at = tmp_path / "store", 8.3
+    options, setup = ("--store", store, "--no-plates"), PATIENT + DIES_AT.format(killed_at)
+    with Watch(busy, *options) as stopped, Watch(busy, *options, setup=setup) as killed:
         opened = [watch.wait(kind="motion", state="start") for watch in (killed, stopped)]
-        assert (
-            kvision("tag", write_video(tmp_path / "a.mp4", SCENE, 8), *arguments[1:]).returncode
-            == 0
-        )
-        killed_at = time.time()
-        killed.stop(signal.SIGKILL)
+        assert kvision("tag", write_video(tmp_path / "a.mp4", SCENE, 8), *options).returncode == 0
+        assert killed.exit_code() == -signal.SIGKILL
         assert stopped.stop(signal.SIGTERM) == 0
     events = {event.id: event for event in search(store)}
     crashed, finished = (events[notice["id"]] for notice in opened)
     assert len(events) == 3
     with Index(store) as index:
         assert index.query("PRAGMA integrity_check")[0][0] == "ok"
-        ((clip_start,),) = index.query(
-            "SELECT clip_start_time FROM events WHERE id = ?", [crashed.id]
-        )
-    assert clip_start + played_seconds(crashed.clip) > killed_at - 2
-    assert crashed.end.timestamp() > killed_at - 3
+    assert played_seconds(crashed.clip) > killed_at - 2  # it starts on the first keyframe
+    assert (crashed.end - crashed.clip_start).total_seconds() > killed_at - 3
     assert not finished.ongoing
     with av.open(finished.clip) as clip:
         assert clip.streams.video[0].frames == len(play(finished.clip))
 
 
 def test_a_slow_analyser_skips_frames_but_the_clip_has_them_all(tmp_path, monkeypatch):
-    update, times = EventDetector.update, []
+    # The reader and the analyser each get a clock that only the footage and the work advance.
+    update, times, clock = EventDetector.update, [], SimpleNamespace(reader=0.0, analyser=0.0)
+
+    def paced(packets):
+        for packet in packets:
+            clock.reader = packet.decode_time
+            yield packet
 
     def slow(self, time_s, picture):
-        times.append((time.monotonic(), time_s))
-        time.sleep(1)  # a fifth of the pace that samples come at
+        times.append(time_s)
+        clock.analyser = max(clock.analyser, time_s) + 1  # a fifth of the pace of the samples
         return update(self, time_s, picture)
 
+    began = time.time()
+    reader = SimpleNamespace(monotonic=lambda: clock.reader, time=lambda: began + clock.reader)
+    analyser = SimpleNamespace(monotonic=lambda: clock.analyser, time=reader.time)
+    monkeypatch.setattr(inbox, "time", reader)
+    monkeypatch.setattr(camera, "time", analyser)
+    monkeypatch.setattr(streams, "_paced", paced)
     monkeypatch.setattr(EventDetector, "update", slow)
     scene = walks((4, 10))
     watched(write_video(tmp_path / "a.mp4", scene, 10, keyframe_s=30), tmp_path / "store")
@@ -100,7 +134,7 @@ def test_a_slow_analyser_skips_frames_but_the_clip_has_them_all(tmp_path, monkey
     assert len(times) < 15  # of fifty, so the delay cannot have piled up
     with Index(tmp_path / "store") as index:
         skipped, dropped = index.query("SELECT skipped_frames, dropped_packets FROM cameras")[0]
-    assert (skipped >= 50 - len(times), dropped) == (True, 0)
+    assert (skipped, dropped) == (50 - len(times), 0)
 
 
 def test_a_full_queue_drops_up_to_the_next_keyframe_and_counts_it(monkeypatch):
@@ -125,11 +159,10 @@ def test_on_a_full_disk_watching_and_notices_go_on_and_say_so(
 
 def test_writes_that_really_fail_stop_neither_watching_nor_notices(tmp_path):
     source = write_video(tmp_path / "a.mp4", walks((3, 6)), 7)
-    with Watch(source, "--store", tmp_path / "store", "--no-plates") as watch:
-        wait_for(lambda: any("online" in line for line in watch.log))
-        resource.prlimit(watch.process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
+    setup = PATIENT + CANNOT_WRITE_ONCE_STARTED
+    with Watch(source, "--store", tmp_path / "store", "--no-plates", setup=setup) as watch:
         assert watch.wait(kind="motion", state="end")["clip"] is None
-        assert watch.process.wait(30) == 0
+        assert watch.exit_code() == 0
     assert sum("cannot store" in line for line in watch.log) == 1
     assert search(tmp_path / "store") == []
 
@@ -189,7 +222,7 @@ def test_stamps_that_stand_still_are_told_from_silence(tmp_path, monkeypatch, pa
 
 
 def test_a_missing_webcam_is_offline(tmp_path, caplog):
-    with Watcher([Camera("desk", parse_source("9999"), NO_PLATES)], tmp_path) as watcher:
+    with watching("9999", tmp_path) as watcher:
         assert next(iter(watcher)).event.kind == "offline"
     assert "no such file" in caplog.text
 
@@ -204,7 +237,7 @@ def test_a_webcams_raw_frames_are_encoded_into_clips(tmp_path, monkeypatch, hurr
         tmp_path / "a.avi", walks((3, 5)), 8, codec="rawvideo", pixel_format="yuyv422"
     )
     monkeypatch.setattr(streams, "_open_webcam", lambda device: av.open(raw))
-    with Watcher([Camera("desk", parse_source("0"), NO_PLATES)], tmp_path / "store") as watcher:
+    with watching("0", tmp_path / "store") as watcher:
         clip = next(notice.event.clip for notice in watcher if notice.state == "end")
     with av.open(clip) as container:
         assert container.streams.video[0].codec_context.name == "h264"
@@ -215,19 +248,27 @@ def test_threads_and_descriptors_level_off_over_reconnections(tmp_path, monkeypa
     monkeypatch.setattr(camera, "FIRST_RETRY_S", 0.01)
     monkeypatch.setattr(camera, "_LAST_RETRY_S", 0.01)
     content = write_video(tmp_path / "a.ts", SCENE, 1).read_bytes()
+    called, allowed = threading.Semaphore(0), threading.Semaphore(0)
 
     def serve(request, stop):
+        called.release()
+        allowed.acquire(timeout=DEADLINE_S)
         servers.answer(request)
         request.wfile.write(content)
 
     counts, process = [], psutil.Process()
-    with servers.http_server(serve) as port:
-        source = parse_source(f"http://{LOOPBACK}:{port}/")
-        with Watcher([Camera("gate", source, NO_PLATES)], tmp_path / "store") as watcher:
-            for notice in watcher:
-                if (notice.event.kind, notice.state) == ("offline", "end"):
-                    counts.append((process.num_fds(), threading.active_count()))
-                if len(counts) >= 60:
-                    watcher.stop()
+    with (
+        servers.http_server(serve) as port,
+        watching(f"http://{LOOPBACK}:{port}/", tmp_path / "store") as watcher,
+    ):
+        outages = (n for n in watcher if (n.event.kind, n.state) == ("offline", "start"))
+        for _ in range(60):
+            # Always counted at the same point, so a busy machine can only add a straggler.
+            assert called.acquire(timeout=DEADLINE_S)
+            counts.append((process.num_fds(), threading.active_count()))
+            allowed.release()
+            next(outages)
+        watcher.stop()
+        allowed.release(2)
     for column in zip(*counts, strict=True):
-        assert min(column[40:60]) <= max(column[:10])
+        assert min(column[40:]) <= max(column[:10])

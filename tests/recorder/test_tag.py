@@ -4,9 +4,9 @@ import csv
 import json
 import os
 import pty
+import select
 import shutil
 import struct
-import subprocess
 import sys
 from contextlib import suppress
 from datetime import datetime
@@ -18,6 +18,7 @@ import pytest
 
 import vision
 from tests.media.footage import likeness, play, played_seconds, walks, write_video, yard
+from tests.recorder.servers import DEADLINE_S, running
 from vision.errors import InputError, KvisionError
 from vision.media.pictures import load_picture
 from vision.media.video import VideoFile
@@ -291,13 +292,15 @@ def test_a_terminal_gets_a_progress_bar_and_the_results(folder, output):
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "vision", "tag", folder / "=busy.MP4", "--no-plates", *output]
     shown, environment = b"", os.environ | {"TERM": "xterm"}
-    with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=environment) as process:
+    with running(command, stdout=terminal, stderr=terminal, env=environment) as process:
         os.close(terminal)
         with suppress(OSError):  # how Linux says that the other end has closed
-            while chunk := os.read(screen, 4096):
+            while select.select([screen], [], [], DEADLINE_S)[0]:
+                if not (chunk := os.read(screen, 4096)):
+                    break
                 shown += chunk
         os.close(screen)
-    assert process.returncode == 0, shown.decode()
+        assert process.wait(DEADLINE_S) == 0, shown.decode()
     assert all(text in shown for text in (b"Tagging", b"=busy.MP4", b"Events: 1 motion"))
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import vision
 from tests.media.footage import paste, write_video, yard
-from tests.recorder.servers import Watch
+from tests.recorder.servers import PATIENT, Watch
 from tests.recorder.test_archive import recorded, tagged
 from tests.recorder.traffic import british_plates, drives, passing
 from vision.media.pictures import load_picture
@@ -165,8 +165,9 @@ def test_one_configuration_gives_one_answer_and_watch_gives_it_early(kvision, tm
     )
     done = kvision("tag", source, "--config", tmp_path / "a.toml", "--json")
     (batch,) = [plate for event in json.loads(done.stdout)["events"] for plate in event["plates"]]
-    with Watch("--config", tmp_path / "a.toml", "--store", tmp_path / "store") as watch:
-        assert watch.process.wait(120) == 0
+    options = ("--config", tmp_path / "a.toml", "--store", tmp_path / "store")
+    with Watch(*options, setup=PATIENT) as watch:
+        assert watch.exit_code() == 0
     start, plate, end = watch.notices()
     assert [notice["state"] for notice in (start, plate, end)] == ["start", "plate", "end"]
     for found in (batch, plate["plate"], *end["plates"]):

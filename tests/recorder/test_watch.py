@@ -3,8 +3,10 @@
 import base64
 import hashlib
 import json
+import math
 import signal
 import sqlite3
+import threading
 import time
 from contextlib import ExitStack, closing
 from datetime import datetime
@@ -18,7 +20,7 @@ import pytest
 
 from tests.media.footage import play, played_seconds, walks, write_video
 from tests.recorder import servers
-from tests.recorder.servers import LOOPBACK, Cable, Watch, wait_for
+from tests.recorder.servers import LOOPBACK, PATIENT, Cable, Watch, wait_for
 from vision.media.pictures import encode_jpeg
 from vision.recorder.mqtt import slug
 from vision.store import search
@@ -28,31 +30,34 @@ PASSWORD = "p@s:s/#?%"
 RTSP_PASSWORD = PASSWORD.replace(":", "")
 RTSP_HASH = "sha256:" + base64.b64encode(hashlib.sha256(RTSP_PASSWORD.encode()).digest()).decode()
 BASIC_LOGIN = "Basic " + base64.b64encode(f"admin:{PASSWORD}".encode()).decode()
-LAP_S = 9
-SCENE = walks((6, 8))
-GOOD_CAMERAS = ["tcp", "pasted", "udp", "mjpeg", "ts", "东门"]
+LAP_S = 10
+SCENE = walks((3, 7))
+MJPEG = "东门"
+GOOD_CAMERAS = ["tcp", "pasted", "udp", MJPEG, "ts", "file"]
 
 
-def serve_cameras(video, refusals):
+def serve_cameras(video, cue, attempts):
     def handle(request, stop):
         url = urlsplit(request.path)
         if url.path == "/ts" and request.headers["Authorization"] == BASIC_LOGIN:
             servers.answer(request, content_type="video/mp2t")
             options = {"flush_packets": "1"}
             with av.open(request.wfile, "w", format="mpegts", options=options) as output:
-                servers.play_into(video, output, stop)
+                servers.play_into(video, output, stop, cue=cue)
         elif parse_qs(url.query).get("password") == [PASSWORD]:
             servers.answer(request, content_type="multipart/x-mixed-replace; boundary=frame")
-            began = time.monotonic()
+            began, first_tick = time.monotonic(), math.inf
             for tick in count():  # 5 a second, where FFmpeg assumes 25
-                jpeg = encode_jpeg(SCENE(tick / 5 % LAP_S))
+                first_tick = min(first_tick, tick) if cue.is_set() else math.inf
+                jpeg = encode_jpeg(SCENE((tick - first_tick) / 5))
                 head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
                 request.wfile.write(head.encode() + jpeg + b"\r\n")
                 if stop.wait(began + (tick + 1) / 5 - time.monotonic()):
                     return
         else:
-            if url.path == "/locked":
-                refusals.append(time.monotonic())
+            # An attempt's first request has no login: it learns how to authenticate.
+            if url.path == "/locked" and "Authorization" not in request.headers:
+                attempts.append(time.monotonic())
             servers.answer(request, 401)
 
     return servers.http_server(handle)
@@ -63,7 +68,9 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("watch")
     video = write_video(folder / "lap.mov", SCENE, LAP_S, sound="pcm_alaw")
     mute = write_video(folder / "mute.mp4", SCENE, LAP_S)
-    run = SimpleNamespace(store=folder / "store", posts=[], messages=[], refusals=[])
+    run = SimpleNamespace(store=folder / "store", posts=[], messages=[], attempts=[])
+    # The walker comes when every camera is watched, however long that takes.
+    cue, subscribed = threading.Event(), threading.Event()
 
     def receive(request, stop):
         body = request.rfile.read(int(request.headers["Content-Length"]))
@@ -74,20 +81,21 @@ def run(tmp_path_factory):
         enter = stack.enter_context
         tcp = enter(servers.rtsp_server(folder, reader=("admin", RTSP_HASH)))
         udp = enter(servers.rtsp_server(folder, transport="udp"))
-        http, hook = enter(serve_cameras(mute, run.refusals)), enter(servers.http_server(receive))
-        broker = servers.free_port()
-        enter(servers.mqtt_broker(folder, broker))
+        http = enter(serve_cameras(mute, cue, run.attempts))
+        hook, broker = enter(servers.http_server(receive)), enter(servers.mqtt_broker(folder))
         listener = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
         listener.on_message = lambda _, __, got: run.messages.append(
             (got.topic, got.payload.decode())
         )
+        listener.on_subscribe = lambda *_: subscribed.set()
         listener.connect(LOOPBACK, broker)
         listener.subscribe("#")
         listener.loop_start()
         stack.callback(listener.loop_stop)
         stack.callback(listener.disconnect)
-        enter(servers.publishing(video, f"rtsp://{LOOPBACK}:{tcp}/yard"))
-        enter(servers.publishing(mute, f"rtsp://{LOOPBACK}:{udp}/yard", "udp"))
+        wait_for(subscribed.is_set)
+        enter(servers.publishing(video, f"rtsp://{LOOPBACK}:{tcp}/yard", cue=cue))
+        enter(servers.publishing(mute, f"rtsp://{LOOPBACK}:{udp}/yard", "udp", cue=cue))
         silent, dropped = enter(Cable(tcp)), enter(Cable(tcp))
         silent.silent = True
         login = f"rtsp://admin:{RTSP_PASSWORD}@{LOOPBACK}"
@@ -101,11 +109,11 @@ def run(tmp_path_factory):
             tcp.password_env = "SECRET"
             pasted.source = "{login}:{tcp}/yard"
             udp.source = "rtsp://{LOOPBACK}:{udp}/yard"
-            mjpeg.source = "http://{LOOPBACK}:{http}/mjpeg?password={PASSWORD}"
+            "{MJPEG}".source = "http://{LOOPBACK}:{http}/mjpeg?password={PASSWORD}"
             ts.source = "http://admin:{PASSWORD}@{LOOPBACK}:{http}/ts"
-            "东门".source = "mute.mp4"
+            file.source = "mute.mp4"
             masked = {{source = "mute.mp4", ignore = [[[0, 0.3], [1, 0.3], [1, 0.9], [0, 0.9]]]}}
-            refused.source = "{login}:{servers.free_port()}/yard"
+            refused.source = "{login}:{enter(servers.reserved_port())}/yard"
             locked.source = "http://admin:{PASSWORD}@{LOOPBACK}:{http}/locked"
             forced = {{source = "rtsp://{LOOPBACK}:{udp}/yard", transport = "tcp"}}
             silent.source = "{login}:{silent.port}/yard"
@@ -116,7 +124,11 @@ def run(tmp_path_factory):
             """,
             "utf-8",
         )
-        watch = enter(Watch("--config", folder / "cameras.toml", env={"SECRET": RTSP_PASSWORD}))
+        run.began, secret = time.time(), {"SECRET": RTSP_PASSWORD}
+        watch = enter(Watch("--config", folder / "cameras.toml", setup=PATIENT, env=secret))
+        watch.wait_until_online(*GOOD_CAMERAS, "stalled")
+        wait_for(lambda: ("kvision/available", "online") in run.messages)
+        cue.set()
         watch.wait(camera="stalled", kind="motion", state="start")
         dropped.silent = True
         watch.wait(camera="silent", kind="offline")
@@ -127,8 +139,10 @@ def run(tmp_path_factory):
             watch.wait(camera=camera, kind="offline", state="end")
         for camera in GOOD_CAMERAS:
             watch.wait(camera=camera, kind="motion", state="end")
+        wait_for(lambda: len(run.attempts) >= 4)
         silent.silent = True  # Ctrl-C must not wait for a camera
         run.exit_code = watch.stop(signal.SIGINT)
+        run.ended = time.time()
         wait_for(lambda: ("kvision/available", "offline") in run.messages)
     run.notices, run.log, run.output = watch.notices, watch.log, watch.output
     return run
@@ -139,18 +153,20 @@ def test_each_kind_of_source_has_its_event_stored(run, camera):
     notice = run.notices(camera=camera, kind="motion", state="end")[0]
     event = search(run.store, camera=camera, kind="motion")[0]
     assert (event.id, str(event.clip), event.ongoing) == (notice["id"], notice["clip"], False)
-    assert (event.end - event.start).total_seconds() == pytest.approx(2, abs=1)
+    # MJPEG is timed by its arrival, which a busy machine delays. FFmpeg's own rate would give 0.8.
+    tolerance_s = 2 if camera == MJPEG else 1
+    assert (event.end - event.start).total_seconds() == pytest.approx(4, abs=tolerance_s)
     assert abs((datetime.fromisoformat(notice["start"]) - event.start).total_seconds()) < 0.01
-    assert time.time() - 180 < event.start.timestamp() < time.time()
+    assert run.began < event.start.timestamp() < run.ended
     assert event.thumbnail.stat().st_size
     pictures = [picture for _, picture in play(event.clip)]
     assert any(picture[100].min(axis=0).max() < 60 for picture in pictures), "no walker"
-    assert played_seconds(event.clip) > 2
+    assert played_seconds(event.clip) > 4
 
 
 def test_a_cameras_sound_is_kept(run):
     with av.open(run.notices(camera="tcp", kind="motion", state="end")[0]["clip"]) as clip:
-        assert sum(frame.samples for frame in clip.decode(audio=0)) > 2 * 8000
+        assert sum(frame.samples for frame in clip.decode(audio=0)) > 4 * 8000
 
 
 def test_an_ignored_region_gives_no_event(run):
@@ -183,8 +199,7 @@ def test_a_stream_that_stalls_has_its_clip_closed_before_it_is_called_offline(ru
 
 
 def test_reconnection_waits_longer_each_time(run):
-    # One attempt can be two requests: the first learns how to authenticate.
-    delays = [later - earlier for earlier, later in pairwise(run.refusals) if later - earlier > 0.8]
+    delays = [later - earlier for earlier, later in pairwise(run.attempts)]
     assert len(delays) >= 3
     assert all(delay > 0.85 * 2**attempt for attempt, delay in enumerate(delays[:3]))
 
@@ -216,10 +231,10 @@ def test_home_assistant_discovers_sensors_that_follow_the_events(run):
     def payloads(topic):
         return [payload for each, payload in run.messages if each == topic]
 
-    node = f"kvision_{slug('东门')}"
+    node = f"kvision_{slug(MJPEG)}"
     assert node.isascii()
     sensor = json.loads(payloads(f"homeassistant/binary_sensor/{node}/motion/config")[0])
-    assert (sensor["device"]["name"], sensor["device_class"]) == ("东门", "motion")
+    assert (sensor["device"]["name"], sensor["device_class"]) == (MJPEG, "motion")
     assert payloads(sensor["state_topic"]) == ["OFF", "ON", "OFF"]
     assert payloads(sensor["availability_topic"]) == ["online", "offline"]
     assert payloads("kvision/stalled/connectivity")[:3] == ["ON", "OFF", "ON"]

@@ -159,7 +159,7 @@ def tag_videos(
             outcome: TaggedVideo | InputError
             if isinstance(entry, Recording):
                 while entry not in run.outcomes:
-                    next(results, None)
+                    next(results)
                 outcome = (
                     run.outcomes.pop(entry) if last_use[entry] == index else run.outcomes[entry]
                 )
@@ -234,6 +234,7 @@ class _Run:
                 for part in stitch(self._parts(chain, scans), self._settings[chain[0].camera]):
                     self.outcomes[part.recording] = self._conclude(part)
                     yield
+                yield  # a chain can end in files that failed
 
     def _date(self) -> list[Recording]:
         """Give each recording its time of day, and return those that can be opened."""

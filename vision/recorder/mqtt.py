@@ -18,6 +18,7 @@ from vision.recorder.config import MqttConfig, password_of
 _SENSORS = ("motion", "tamper", "connectivity")
 _SENSOR_OF_KIND = {"motion": "motion", "offline": "connectivity"}
 _MAX_UNACKNOWLEDGED = 1000
+_FAREWELL_S = 1.0
 
 
 def slug(name: str) -> str:
@@ -78,7 +79,7 @@ class Broker:
         if self._client.is_connected():
             farewell = self._client.publish(self._availability, "offline", qos=1, retain=True)
             if not farewell.rc:
-                farewell.wait_for_publish(timeout=1)
+                farewell.wait_for_publish(timeout=_FAREWELL_S)
         self._client.disconnect()
         self._client.loop_stop()
 
@@ -96,10 +97,11 @@ class Broker:
 
     def _publish_state(self, camera: str, sensor: str, *, is_open: bool = False) -> None:
         # The parts of a long event overlap by their post-roll, so the open ones are counted.
+        # Published under the lock, or a greeting could overwrite a newer state with an older one.
         with self._lock:
             is_open |= self._open_events[camera, sensor] > 0
-        state = "ON" if is_open != (sensor == "connectivity") else "OFF"
-        self._client.publish(self._topic(camera, sensor), state, qos=1, retain=True)
+            state = "ON" if is_open != (sensor == "connectivity") else "OFF"
+            self._client.publish(self._topic(camera, sensor), state, qos=1, retain=True)
 
     def _topic(self, camera: str, leaf: str) -> str:
         return f"{self._config.prefix}/{slug(camera)}/{leaf}"
