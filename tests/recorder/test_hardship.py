@@ -144,7 +144,8 @@ def test_a_full_queue_drops_up_to_the_next_keyframe_and_counts_it(monkeypatch):
         queue.put(Packet(track, bytes(100), tick, tick, 1, tick % 10 == 0))
         while tick >= 7 and (arrival := queue.get(0)):
             kept.append(arrival.packet.time)
-    assert (kept, queue.dropped_packets) == ([*range(5), *range(10, 22)], 5)
+    assert kept == [*range(5), *range(10, 22)]
+    assert [queue.take_dropped_count(), queue.take_dropped_count()] == [5, 0]
 
 
 def test_on_a_full_disk_watching_and_notices_go_on_and_say_so(

@@ -24,10 +24,10 @@ def crossing(texts, start=0.0, first_x=50, step=100, **details):
 
 def reported(frames, tracker=None, earlier=()):
     tracker = tracker or PlateTracker()
-    sightings = [
-        s for time, reads in frames for s in tracker.update(time, reads, PICTURE, lambda: earlier)
+    visits = [
+        v for time, reads in frames for v in tracker.update(time, reads, PICTURE, lambda: earlier)
     ]
-    return [s.vehicle for s in sightings + tracker.finish() if s.closed and s.is_new]
+    return [v.vehicle for v in visits + tracker.finish() if v.closed and v.is_new]
 
 
 def texts(vehicles):

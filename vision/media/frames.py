@@ -34,9 +34,7 @@ class Frame:
     @property
     def size(self) -> tuple[int, int]:
         """Upright width and height."""
-        width = round(self.pixels.width * self.track.pixel_aspect)
-        height = self.pixels.height
-        return (height, width) if self.track.rotation % 180 else (width, height)
+        return self.track.upright(self.pixels.width, self.pixels.height)
 
 
 class Scaler:

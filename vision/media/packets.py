@@ -34,9 +34,12 @@ class VideoTrack:
 
     @property
     def upright_size(self) -> tuple[int, int]:
-        """Width and height as a player shows them."""
-        width = round(self.width * self.pixel_aspect)
-        return (self.height, width) if self.rotation % 180 else (width, self.height)
+        return self.upright(self.width, self.height)
+
+    def upright(self, width: int, height: int) -> tuple[int, int]:
+        """The width and height at which a player shows a stored picture of this size."""
+        width = round(width * self.pixel_aspect)
+        return (height, width) if self.rotation % 180 else (width, height)
 
     def decoder(self, threads: int = 1) -> av.VideoCodecContext:
         decoder = av.CodecContext.create(self.codec, "r")

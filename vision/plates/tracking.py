@@ -37,8 +37,8 @@ _MAX_PARKED = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
-    """What is known of one vehicle so far. `key` is the same in every update about it."""
+class Visit:
+    """One vehicle's time in view, so far. `key` is the same in every update about it."""
 
     key: int
     vehicle: Vehicle
@@ -60,14 +60,14 @@ class Parking:
         """Whether a plate seen along this path stands in its spot or is driving out of it."""
         return self._find(text, first_box, last_box) is not None
 
-    def note(self, sighting: Sighting) -> None:
-        """Take in a closed sighting: the vehicle has a spot if it rests, and none otherwise."""
-        text = sighting.vehicle.plate.text
-        text = self._find(text, sighting.first_box, sighting.last_box) or text
+    def note(self, visit: Visit) -> None:
+        """Take in a closed visit: the vehicle has a spot if it rests, and none otherwise."""
+        text = visit.vehicle.plate.text
+        text = self._find(text, visit.first_box, visit.last_box) or text
         spot = self._spots.pop(text, None)
-        stayed = spot is not None and _distance(spot, sighting.last_box) < _MOVE_WIDTHS
-        if sighting.resting or stayed:
-            self._spots[text] = sighting.last_box
+        stayed = spot is not None and _distance(spot, visit.last_box) < _MOVE_WIDTHS
+        if visit.resting or stayed:
+            self._spots[text] = visit.last_box
         if len(self._spots) > _MAX_PARKED:
             del self._spots[next(iter(self._spots))]
 
@@ -185,7 +185,7 @@ class _Vote:
 
 
 class PlateTracker:
-    """Turns the reads of one camera into sightings.
+    """Turns the reads of one camera into visits.
 
     A plate that has neither moved nor just appeared is a parked car or a sign, and is not reported.
     """
@@ -232,13 +232,13 @@ class PlateTracker:
         plates: Sequence[Plate],
         picture: Picture,
         earlier: Callable[[], Iterable[Picture]] = tuple,
-    ) -> list[Sighting]:
-        """Take the plates read in `picture`, and return the sure sightings that they change.
+    ) -> list[Visit]:
+        """Take the plates read in `picture`, and return the sure visits that they change.
 
         `earlier` gives pictures from before the motion began; it is seldom called.
         """
         self._size = picture.shape[1::-1]
-        sightings = self.expire(time_s)
+        visits = self.expire(time_s)
         for track, plate in self._assign(time_s, plates):
             track.add(time_s, plate, picture)
             if not track.moved and track.stood_there is None:
@@ -246,10 +246,10 @@ class PlateTracker:
         for track in self._tracks:
             is_due = track.is_new is not None or (track.is_sure and (track.moved or track.resting))
             if track.end == time_s and is_due:
-                sightings += self._sighting(track, closed=False)
-        return sightings
+                visits += self._visit(track, closed=False)
+        return visits
 
-    def expire(self, time_s: float) -> list[Sighting]:
+    def expire(self, time_s: float) -> list[Visit]:
         """Close the tracks whose vehicles have gone."""
 
         def is_gone(track: _Track) -> bool:
@@ -259,7 +259,7 @@ class PlateTracker:
 
         return self._close([track for track in self._tracks if is_gone(track)])
 
-    def finish(self) -> list[Sighting]:
+    def finish(self) -> list[Visit]:
         """Close every track, as when all motion has ended. The tracker can go on afterwards."""
         return self._close(list(self._tracks))
 
@@ -284,15 +284,15 @@ class PlateTracker:
                 self._tracks.append(owners[index])
         return [(track, plates[index]) for index, track in owners.items()]
 
-    def _close(self, tracks: list[_Track]) -> list[Sighting]:
-        sightings = []
+    def _close(self, tracks: list[_Track]) -> list[Visit]:
+        visits = []
         for track in tracks:
             self._tracks.remove(track)
             if track.is_new is not None or (track.is_likely and not any(self._covers(track))):
-                for sighting in self._sighting(track, closed=True):
-                    self._parking.note(sighting)
-                    sightings.append(sighting)
-        return sightings
+                for visit in self._visit(track, closed=True):
+                    self._parking.note(visit)
+                    visits.append(visit)
+        return visits
 
     def _covers(self, fragment: _Track) -> list[bool]:
         """For each open track, whether it is the vehicle of which `fragment` is a stray misread."""
@@ -303,7 +303,7 @@ class PlateTracker:
             for track in self._tracks
         ]
 
-    def _sighting(self, track: _Track, *, closed: bool) -> list[Sighting]:
+    def _visit(self, track: _Track, *, closed: bool) -> list[Visit]:
         if track.stood_there and not track.moved:
             return []
         leader = track.leader
@@ -317,7 +317,7 @@ class PlateTracker:
             leader.crop,
         )
         return [
-            Sighting(
+            Visit(
                 track.key, vehicle, track.first_box, track.box, track.resting, track.is_new, closed
             )
         ]

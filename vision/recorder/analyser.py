@@ -19,7 +19,7 @@ from vision.events import (
 from vision.media.frames import Frame, Sampler, Scaler
 from vision.media.packets import Packet
 from vision.plates.formats import select_regions
-from vision.plates.tracking import Parking, Sighting
+from vision.plates.tracking import Parking, Visit
 from vision.recorder.ledger import Change, Ledger
 from vision.recorder.scout import PlateScout, plate_reader
 from vision.recorder.settings import Settings
@@ -53,9 +53,9 @@ def check_settings(settings: Settings) -> None:
 class Analyser:
     """Follows one unbroken run of packets.
 
-    `lag_s` tells how far behind a live camera the work is. `parking` and `detector` carry
-    knowledge over from an earlier run of the same camera. `on_sighting` hears of every vehicle
-    whose track has closed, parked ones included.
+    `lag_s` tells how far behind a live camera the work is, and `on_skip` hears of each frame left
+    out for that. `parking` and `detector` carry knowledge over from an earlier run of the same
+    camera. `on_visit` hears of every vehicle whose track has closed, parked ones included.
     """
 
     def __init__(
@@ -66,13 +66,13 @@ class Analyser:
         skip_quiet: bool = False,
         threads: int = 1,
         lag_s: Callable[[], float] = float,
+        on_skip: Callable[[], object] = lambda: None,
         parking: Parking | None = None,
         detector: EventDetector | None = None,
-        on_sighting: Callable[[Sighting], object] = lambda sighting: None,
+        on_visit: Callable[[Visit], object] = lambda visit: None,
     ) -> None:
         self.sampler = Sampler(SAMPLE_INTERVAL_S, threads=threads)
         self.latest: Frame | None = None
-        self.skipped_frames = 0
         self._settings = settings
         self._watched = _watched_mask(settings)
         self.detector = detector or self._new_detector()
@@ -87,7 +87,8 @@ class Analyser:
         if settings.plates:
             self._scout = PlateScout(settings, self._watched, parking or Parking())
         self._lag_s = lag_s
-        self._on_sighting = on_sighting
+        self._on_skip = on_skip
+        self._on_visit = on_visit
         self._ledger = Ledger()
         self._awaits_keyframe = True
         self._quiet_from = math.inf
@@ -107,7 +108,7 @@ class Analyser:
         if packet.keyframe:
             self._awaits_keyframe = False
         elif self._awaits_keyframe or self._lag_s() > _KEYFRAME_LAG_S:
-            self.skipped_frames += 1
+            self._on_skip()
             was_decoding, self._awaits_keyframe = not self._awaits_keyframe, True
             return self._analyse(self.sampler.drain()) if was_decoding else []
         return self._analyse(self._source.feed(packet))
@@ -126,7 +127,7 @@ class Analyser:
         for frame in frames:
             recent = self.latest and frame.time - self.latest.time < _MAX_UNANALYSED_S
             if recent and self._lag_s() > _THIN_LAG_S:
-                self.skipped_frames += 1
+                self._on_skip()
             else:
                 yield from self._illustrated(self._step(frame))
 
@@ -200,12 +201,12 @@ class Analyser:
             confidence = max(vehicle.plate.confidence for vehicle in vehicles)
             yield from self._ledger.end(Event("motion", start, end, confidence))
 
-    def _note(self, sightings: list[Sighting]) -> Iterator[Change]:
-        for sighting in sightings:
-            if sighting.closed:
-                self._on_sighting(sighting)
-            if sighting.is_new:
-                yield from self._ledger.add(sighting.key, sighting.vehicle)
+    def _note(self, visits: list[Visit]) -> Iterator[Change]:
+        for visit in visits:
+            if visit.closed:
+                self._on_visit(visit)
+            if visit.is_new:
+                yield from self._ledger.add(visit.key, visit.vehicle)
 
     def _consider_for_thumbnail(self, frame: Frame, observation: Observation) -> None:
         """Keep the frame in which most moves; for tampering, the first that shows it for sure."""

@@ -17,7 +17,7 @@ from vision.errors import InputError
 from vision.recorder.analyser import check_settings
 from vision.recorder.cluster import cluster_workers
 from vision.recorder.ledger import Change
-from vision.recorder.notices import Watchlist, iso_time, vehicle_record
+from vision.recorder.notices import Watchlist, vehicle_record
 from vision.recorder.recordings import Recording, chains, date_from, digest, identify, probe
 from vision.recorder.replay import keep
 from vision.recorder.scanning import Job, Scan, scan
@@ -26,6 +26,7 @@ from vision.recorder.stitching import Part, stitch
 from vision.records import Event, Vehicle
 from vision.store.files import local_time
 from vision.store.recordings import find_finished
+from vision.store.search import iso_time
 from vision.store.writing import Store, Tally
 
 logger = logging.getLogger(__name__)
@@ -65,7 +66,7 @@ class TaggedVideo:
                 "kind": event.kind,
                 "start": round(event.start, 3),
                 "end": round(event.end, 3),
-                "time": iso_time(self.start.timestamp() + event.start),
+                "time": iso_time(local_time(self.start.timestamp() + event.start)),
                 "confidence": round(event.confidence, 3),
                 "plates": [
                     vehicle_record(vehicle, known)
@@ -79,7 +80,7 @@ class TaggedVideo:
         return {
             "source": str(self.source),
             "camera": self.camera,
-            "start": iso_time(self.start.timestamp()),
+            "start": iso_time(self.start),
             "duration": round(self.duration, 3),
             "status": "partial" if self.problem else "complete",
             "covered": round(self.covered, 3),

@@ -20,7 +20,7 @@ from vision.recorder.loop import Recorder
 from vision.recorder.notices import Notice
 from vision.recorder.settings import Settings
 from vision.records import Event
-from vision.store.writing import LEASE_S, Store, Tally
+from vision.store.writing import LEASE_S, Store
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class LiveCamera:
         self._offline: Event | None = None
         self._interruption: Outage | None = None
         self._queued_at = 0.0
-        self._dropped_before = 0
+        self._skipped_frames = 0
         self._reported_at = self._warned_at = -math.inf
 
     @property
@@ -131,11 +131,15 @@ class LiveCamera:
             self._camera.settings,
             thumbnails=True,
             lag_s=lambda: time.monotonic() - self._queued_at,
+            on_skip=self._count_skip,
             parking=self._parking,
         )
-        self._recorder.run(self._packets(first, analyser), analyser)
+        self._recorder.run(self._packets(first), analyser)
 
-    def _packets(self, first: Arrival, analyser: Analyser) -> Iterator[Packet]:
+    def _count_skip(self) -> None:
+        self._skipped_frames += 1
+
+    def _packets(self, first: Arrival) -> Iterator[Packet]:
         item: Arrival | Outage | None = first
         while not isinstance(item, Outage):
             if item:
@@ -143,8 +147,6 @@ class LiveCamera:
                     self._recorder.origin = item.origin
                 self._queued_at = item.queued_at
                 yield item.packet
-                self._recorder.tally.skipped_frames += analyser.skipped_frames
-                analyser.skipped_frames = 0
             elif self._inbox.exhausted:
                 return
             self._report()
@@ -173,9 +175,12 @@ class LiveCamera:
         if state in (None, self._state) and now - self._reported_at < _REPORT_INTERVAL_S:
             return
         self._state, self._reported_at = state or self._state, now
-        tally, self._recorder.tally = self._recorder.tally, Tally()
-        tally.dropped_packets = self._inbox.dropped_packets - self._dropped_before
-        self._dropped_before += tally.dropped_packets
+        tally = replace(
+            self._recorder.take_tally(),
+            skipped_frames=self._skipped_frames,
+            dropped_packets=self._inbox.take_dropped_count(),
+        )
+        self._skipped_frames = 0
         behind = tally.dropped_packets or tally.skipped_frames > _TOLERATED_SKIPS
         if behind and now - self._warned_at > _LAG_WARNING_INTERVAL_S:
             self._warned_at = now

@@ -31,7 +31,7 @@ class Inbox:
     """The reader never waits. If the queue is full, packets are dropped up to the next keyframe."""
 
     def __init__(self) -> None:
-        self.dropped_packets = 0
+        self._dropped_packets = 0
         self._items: deque[Arrival | Outage] = deque()
         self._bytes = 0
         self._dropping = False
@@ -50,7 +50,7 @@ class Inbox:
             full = self._bytes >= _MAX_BYTES or len(self._items) >= _MAX_ITEMS
             self._dropping = full or (self._dropping and not packet.keyframe)
             if self._dropping:
-                self.dropped_packets += 1
+                self._dropped_packets += 1
             elif not self._closed:
                 self._bytes += len(packet.data)
                 self._items.append(Arrival(packet, self._origin(packet, now), now))
@@ -75,6 +75,12 @@ class Inbox:
             if isinstance(item, Arrival):
                 self._bytes -= len(item.packet.data)
             return item
+
+    def take_dropped_count(self) -> int:
+        """Return how many packets were dropped since the last call."""
+        with self._changed:
+            count, self._dropped_packets = self._dropped_packets, 0
+            return count
 
     def _origin(self, packet: Packet, now: float) -> float:
         """Go by the least delayed recent packet: networks stall, and cameras' clocks drift."""

@@ -69,7 +69,7 @@ class Recorder:
         recording_id: int | None = None,
     ) -> None:
         self.origin = origin
-        self.tally = Tally()
+        self._tally = Tally()
         self.problem: str | None = None
         """The latest reason why something could not be stored."""
         self._camera = camera
@@ -113,6 +113,11 @@ class Recorder:
         elif take.ended and not take.clip:
             self._close(take)
 
+    def take_tally(self) -> Tally:
+        """Return what has been seen and kept since the last call."""
+        tally, self._tally = self._tally, Tally()
+        return tally
+
     @contextmanager
     def surviving(self) -> Iterator[None]:
         """Note a failure of the store, and go on."""
@@ -129,8 +134,8 @@ class Recorder:
 
     def _record(self, packet: Packet) -> None:
         self._backlog.add(packet)
-        self.tally.seen_bytes += len(packet.data)
-        self.tally.seen_s += packet.duration if packet.is_video else 0
+        self._tally.seen_bytes += len(packet.data)
+        self._tally.seen_s += packet.duration if packet.is_video else 0
         for take in list(self._takes):
             # Open motion has no end yet; any other event's clip is cut short.
             event = take.event if take.ended else replace(take.event, end=math.inf)
@@ -168,9 +173,9 @@ class Recorder:
     def _count(self, packet: Packet) -> None:
         """Count what is kept once, although a post-roll and the next pre-roll may share it."""
         if packet.decode_time > self._counted_until:
-            self.tally.kept_bytes += len(packet.data)
+            self._tally.kept_bytes += len(packet.data)
             if packet.is_video:
-                self.tally.kept_s += packet.duration
+                self._tally.kept_s += packet.duration
                 self._counted_until = packet.decode_time
 
     def _save(self, take: _Take, *, final: bool = False) -> None:

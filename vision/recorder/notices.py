@@ -8,6 +8,7 @@ from typing import Any
 from vision.records import Event, Vehicle
 from vision.store.files import local_time
 from vision.store.matching import KnownPlates
+from vision.store.search import iso_time
 
 
 class Watchlist:
@@ -36,10 +37,6 @@ def vehicle_record(vehicle: Vehicle, known: Watchlist) -> dict[str, Any]:
     }
 
 
-def iso_time(epoch_s: float) -> str:
-    return local_time(epoch_s).isoformat(timespec="milliseconds")
-
-
 @dataclass(frozen=True, slots=True)
 class Notice:
     """An event has started, has a new plate, or has ended and its clip is closed."""
@@ -57,16 +54,19 @@ class Notice:
     def record(self, known: Watchlist) -> dict[str, Any]:
         event = self.event
 
+        def time_of_day(time_s: float) -> str:
+            return iso_time(local_time(self.origin + time_s))
+
         def timed(vehicle: Vehicle) -> dict[str, Any]:
-            return vehicle_record(vehicle, known) | {"start": iso_time(self.origin + vehicle.start)}
+            return vehicle_record(vehicle, known) | {"start": time_of_day(vehicle.start)}
 
         return {
             "id": self.event_id,
             "camera": self.camera,
             "kind": event.kind,
             "state": self.state,
-            "start": iso_time(self.origin + event.start),
-            "end": iso_time(self.origin + event.end) if self.state == "end" else None,
+            "start": time_of_day(event.start),
+            "end": time_of_day(event.end) if self.state == "end" else None,
             "confidence": round(event.confidence, 3),
             "plate": timed(self.vehicle) if self.vehicle else None,
             "plates": [timed(vehicle) for vehicle in event.plates],

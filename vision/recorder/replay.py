@@ -81,7 +81,7 @@ def keep(part: Part, settings: Settings, store: Store | None, fps: float | None)
         with closing(_packets(part, settings, fps, recorder)) as packets:
             needed = itertools.takewhile(lambda p: not p.is_video or p.decode_time <= last, packets)
             recorder.run(storable(needed), _Replay(scan))
-    kept = recorder.tally
+    kept = recorder.take_tally()
     tally = Tally(scan.duration, kept.kept_s, recording.size, kept.kept_bytes)
     if not recorder.problem:
         with recorder.surviving():

@@ -15,7 +15,7 @@ from vision.events import EventDetector
 from vision.media.frames import Frame, KeyframeDecoder, Scaler
 from vision.media.packets import Packet, VideoTrack
 from vision.media.video import VideoFile
-from vision.plates.tracking import Sighting
+from vision.plates.tracking import Visit
 from vision.recorder.analyser import Analyser
 from vision.recorder.crops import Crops
 from vision.recorder.ledger import Change
@@ -63,7 +63,7 @@ class Scan:
     problem: str | None = None
     events: list[Change] = field(default_factory=list)
     """The "end" change of each event. Its vehicles' pictures are in `crops`."""
-    sightings: list[Sighting] = field(default_factory=list)
+    visits: list[Visit] = field(default_factory=list)
     joined: bool = False
     """It goes on from the previous file, with the same view."""
     tracks: tuple[VideoTrack, ...] = ()
@@ -109,9 +109,8 @@ def scan(job: Job, on_share: Callable[[float], None] | None = None) -> Scan:
     if analyser.open_event and analyser.open_event.kind in ("occluded", "defocused"):
         result.carry = Carry(copy.deepcopy(analyser.detector), offset + result.duration)
     collect(analyser.finish())
-    result.sightings = [
-        replace(sighting, vehicle=_shifted_vehicle(sighting.vehicle, -offset))
-        for sighting in result.sightings
+    result.visits = [
+        replace(visit, vehicle=_shifted_vehicle(visit.vehicle, -offset)) for visit in result.visits
     ]
     result.tracks = tuple(t for t in (first.track, last_track) if isinstance(t, VideoTrack))
     return result
@@ -134,18 +133,18 @@ def _shifted_vehicle(vehicle: Vehicle, seconds: float) -> Vehicle:
 def _warm_up(job: Job, first: Packet, result: Scan) -> tuple[Analyser, float, list[Change]]:
     """Return an analyser that is ready for the file, its clock there, and what it has found."""
 
-    def note(sighting: Sighting) -> None:
-        result.sightings.append(replace(sighting, vehicle=replace(sighting.vehicle, crop=None)))
+    def note(visit: Visit) -> None:
+        result.visits.append(replace(visit, vehicle=replace(visit.vehicle, crop=None)))
 
     def new_analyser(detector: EventDetector | None = None) -> Analyser:
-        result.sightings = []
+        result.visits = []
         return Analyser(
             job.settings,
             thumbnails=job.thumbnails,
             skip_quiet=not job.every_frame,
             threads=job.threads,
             detector=detector,
-            on_sighting=note,
+            on_visit=note,
         )
 
     if job.carry:

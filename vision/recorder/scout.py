@@ -12,7 +12,7 @@ import numpy as np
 from vision.batch import usable_cores
 from vision.events import Observation
 from vision.media.frames import Frame, Scaler
-from vision.plates.tracking import MIN_READ_CONFIDENCE, Parking, PlateTracker, Sighting
+from vision.plates.tracking import MIN_READ_CONFIDENCE, Parking, PlateTracker, Visit
 from vision.recorder.settings import Settings
 from vision.records import Box, Picture, Plate
 
@@ -68,7 +68,7 @@ class PlateScout:
         self._earlier: deque[Frame] = deque(maxlen=2)
         self._last_quiet: Frame | None = None
 
-    def update(self, frame: Frame, observation: Observation) -> list[Sighting]:
+    def update(self, frame: Frame, observation: Observation) -> list[Visit]:
         saved = self._allowance + (frame.time - self._time) * _PIXELS_PER_S
         self._allowance, self._time = min(saved, _SAVED_PIXELS), frame.time
         if not self._earlier or frame.time - self._earlier[-1].time >= _EARLIER_S:
@@ -86,7 +86,7 @@ class PlateScout:
             plates = [plate for area in areas for plate in self._read(picture, area)]
         return self._tracker.update(frame.time, plates, picture, self._earlier_pictures)
 
-    def finish(self) -> list[Sighting]:
+    def finish(self) -> list[Visit]:
         return self._tracker.finish()
 
     def _earlier_pictures(self) -> Iterator[Picture]:

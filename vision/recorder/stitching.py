@@ -62,16 +62,16 @@ def stitch(parts: Iterable[Part], settings: Settings) -> Iterator[Part]:
 def _drop_known_vehicles(scan: Scan, parking: Parking, latest: Event | None) -> None:
     """Drop those that an earlier file reported: on their way over the seam, or parked since."""
     known = set()
-    for sighting in scan.sightings:
-        vehicle = sighting.vehicle
+    for visit in scan.visits:
+        vehicle = visit.vehicle
         crossing = vehicle.start < _AGREEMENT_S and any(
             earlier.end + _AGREEMENT_S >= vehicle.start
             and alike(earlier.plate.text, vehicle.plate.text)
             for earlier in (latest.plates if latest else ())
         )
-        if crossing or parking.holds(vehicle.plate.text, sighting.first_box, sighting.last_box):
+        if crossing or parking.holds(vehicle.plate.text, visit.first_box, visit.last_box):
             known.add((vehicle.plate.text, vehicle.start))
-        parking.note(sighting)
+        parking.note(visit)
     scan.events = [
         _edited(
             change,
