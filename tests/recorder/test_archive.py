@@ -126,6 +126,17 @@ def test_endless_motion_over_seams_is_split_without_a_gap(tmp_path):
     assert max(np.subtract(ends, starts)) < 20.5
 
 
+def test_a_limit_on_bytes_holds_over_seams(tmp_path):
+    files = recorded(tmp_path, walks((5, 55)), 6, seconds=10)
+    limit = int(2.5 * files[2].stat().st_size)
+    videos = tagged(files, tmp_path / "store", max_clip_bytes=limit, pre_roll_s=0, post_roll_s=0)
+    _, starts, ends = zip(*timeline(tmp_path / "store"), strict=True)
+    assert (starts[0], ends[-1]) == pytest.approx((5, 55), abs=0.5)
+    assert starts[1:] == pytest.approx(ends[:-1], abs=0.01)
+    sizes = [event.clip.stat().st_size for video in videos for event in video.events]
+    assert 0.6 * limit < max(sizes) < 1.1 * limit  # joined over a seam, but only as far as fits
+
+
 def test_a_cover_that_lasts_for_several_files_is_one_event(tmp_path):
     clear = yard()
     cover = np.full_like(clear, 30)

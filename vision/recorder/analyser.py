@@ -185,10 +185,9 @@ class Analyser:
             return None
         if frame.track != previous.track:  # one clip cannot hold both
             return frame.time
-        too_long = event.end - event.start >= self._settings.max_clip_s
-        too_large = self._event_bytes >= self._settings.max_clip_bytes
+        is_full = self._settings.fills_a_clip(event, self._event_bytes)
         # Only while something moves, or the rest would be an event in which nothing does.
-        return event.end if (too_long or too_large) and event.end == frame.time else None
+        return event.end if is_full and event.end == frame.time else None
 
     def _end(self, events: Iterable[Event], *, everything: bool = False) -> Iterator[Change]:
         if self._scout:

@@ -33,8 +33,13 @@ class Settings:
     pre_roll_s: float = 2.0
     post_roll_s: float = 2.0
     max_clip_s: float = 300.0
-    """Motion that lasts longer, or takes more bytes, goes on as a new event."""
     max_clip_bytes: int = 2**30
+
+    def fills_a_clip(self, event: Event, size_bytes: int) -> bool:
+        """Whether this is motion so long or so large that it must go on as a new event."""
+        return event.kind == "motion" and (
+            event.end - event.start >= self.max_clip_s or size_bytes >= self.max_clip_bytes
+        )
 
     def clip_end(self, event: Event) -> float:
         end = event.end + self.post_roll_s

@@ -1,7 +1,8 @@
 """Make one timeline of one camera's consecutive files, which were scanned apart."""
 
+import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -43,8 +44,7 @@ def stitch(parts: Iterable[Part], settings: Settings) -> Iterator[Part]:
         if not part.recording.finished:
             _drop_known_vehicles(part.scan, parking, latest)
             if owner and latest and not owner.recording.finished:
-                same_track = held[-1].scan.tracks[-1:] == part.scan.tracks[:1]
-                latest = _continue(latest, part.scan, settings, may_join=same_track)
+                latest = _continue(latest, [each.scan for each in (*held, part)], settings)
                 owner.scan.crops.jpegs |= part.scan.crops.jpegs
                 last = owner.scan.events[-1]
                 owner.scan.events[-1] = replace(last, event=shifted(latest, -owner_start))
@@ -81,24 +81,35 @@ def _drop_known_vehicles(scan: Scan, parking: Parking, latest: Event | None) -> 
     ]
 
 
-def _continue(latest: Event, scan: Scan, settings: Settings, *, may_join: bool) -> Event:
-    """Return `latest` with the part of it that `scan` holds, and take that out of `scan`."""
+def _continue(latest: Event, scans: Sequence[Scan], settings: Settings) -> Event:
+    """Return `latest` with the part of it that the last scan holds, and take that out of there."""
+    before, scan = scans[-2:]
     for change in scan.events:
         event = change.event
         if event.kind != latest.kind or not event.start - _AGREEMENT_S <= latest.end < event.end:
             continue
-        if not may_join or (
-            event.kind == "motion" and event.end - latest.start > settings.max_clip_s
-        ):
-            return replace(latest, end=max(latest.end, min(event.end, 0)))  # split without a gap
-        scan.events.remove(change)
-        return replace(
+        joined = replace(
             latest,
             end=event.end,
             confidence=max(latest.confidence, event.confidence),
             plates=latest.plates + event.plates,
         )
+        same_track = before.tracks[-1:] == scan.tracks[:1]
+        if not same_track or settings.fills_a_clip(joined, _size_bytes(joined, scans)):
+            return replace(latest, end=max(latest.end, min(event.end, 0)))  # split without a gap
+        scan.events.remove(change)
+        return joined
     return latest
+
+
+def _size_bytes(event: Event, scans: Sequence[Scan]) -> int:
+    """The bytes of every second that an event touches. Its times are on the last scan's clock."""
+    total, elapsed_s = 0, sum(scan.duration for scan in scans[:-1])
+    for scan in scans:
+        seconds = range(math.floor(event.start + elapsed_s), math.ceil(event.end + elapsed_s))
+        total += sum(size for second, size in scan.bytes_by_second.items() if second in seconds)
+        elapsed_s -= scan.duration
+    return total
 
 
 def _trim(scan: Scan, start: float) -> None:
