@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.media.footage import walks, write_video, yard
 from tests.recorder.servers import DEADLINE_S
-from vision.media.pictures import load_picture
+from vision.media.pictures import load_picture, save_picture
 
 SAMPLES = files("vision.media_samples")
 STREET = ["KV27XYZ", "京A88K27", "7KVN027"]
@@ -69,6 +71,40 @@ def test_csv_keeps_a_name_from_running_as_a_formula(kvision, street, tmp_path):
     rows = list(csv.DictReader(kvision("plates", ".", "--csv", cwd=tmp_path).stdout.splitlines()))
     assert [(row["source"], row["text"]) for row in rows] == [("'=1+1.jpg", t) for t in STREET]
     assert int(rows[1]["width"]) == pytest.approx(128, abs=6)
+
+
+def test_csv_tells_a_failed_or_partial_input_from_one_without_plates(kvision, tmp_path):
+    save_picture(tmp_path / "bare.jpg", yard())
+    whole = write_video(tmp_path / "cut.mkv", walks(), 10).read_bytes()
+    (tmp_path / "cut.mkv").write_bytes(whole[: len(whole) // 2])
+    done = kvision("plates", "bare.jpg", "gone.jpg", "cut.mkv", "--csv", cwd=tmp_path)
+    bare, gone, cut = rows = list(csv.DictReader(done.stdout.splitlines()))
+    assert [(row["source"], row["status"], row["text"]) for row in rows] == [
+        ("bare.jpg", "complete", ""),
+        ("gone.jpg", "failed", ""),
+        ("cut.mkv", "partial", ""),
+    ]
+    assert (done.returncode, bare["problem"]) == (1, "")
+    assert "no such file" in gone["problem"]
+    assert "ends early" in cut["problem"]
+
+
+@pytest.mark.parametrize(("jobs", "videos", "threads"), [(1, 1, 1), (2, 2, 1), (3, 1, 3)])
+def test_the_videos_decoders_share_the_cores_asked_for(tmp_path, jobs, videos, threads):
+    program = """
+import os, vision.cli
+from vision.media.packets import VideoTrack
+decoder = VideoTrack.decoder
+def reporting(self, threads=1):
+    os.write(2, b"threads=%d\\n" % threads)
+    return decoder(self, threads)
+VideoTrack.decoder = reporting
+vision.cli.main()
+"""
+    sources = [write_video(tmp_path / f"{n}.mp4", walks(), 2) for n in range(videos)]
+    command = [sys.executable, "-c", program, "plates", *sources, "--jobs", str(jobs)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE_S, check=True)
+    assert max(map(int, re.findall(r"threads=(\d+)", done.stderr))) == threads
 
 
 def test_openalpr_json_has_percentages_and_numeric_flags(kvision, street):

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from vision.cli.output import print_csv, print_json, print_text
+from vision.cli.output import print_json, print_text
+from vision.cli.sheets import print_row
 from vision.records import Plate, Vehicle
 
 CSV_HEADER = [
@@ -20,6 +21,8 @@ CSV_HEADER = [
     "height",
     "start",
     "end",
+    "status",
+    "problem",
 ]
 
 
@@ -72,10 +75,11 @@ def _json(source: Path, report: PlateReport) -> None:
 
 def _csv(source: Path, report: PlateReport) -> None:
     """An input without a plate still gets a row, so that none goes missing from the sheet."""
+    status = "partial" if report.problem else "complete"
+    about = {"source": source, "status": status, "problem": report.problem}
     for record in [plate_record(found) for found in report.found] or [{}]:
         box = dict(zip(("x", "y", "width", "height"), record.get("box", ()), strict=False))  # type: ignore[call-overload]
-        cells = record | box | {"source": source}
-        print_csv(cells.get(column) for column in CSV_HEADER)
+        print_row(CSV_HEADER, record | box | about)
 
 
 def _openalpr(source: Path, report: PlateReport) -> None:

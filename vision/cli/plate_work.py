@@ -14,11 +14,16 @@ ANNOTATED = ".plates.jpg"
 SUFFIXES = PICTURE_SUFFIXES | VIDEO_SUFFIXES
 
 
-def report_plates(task: tuple[Path, Path | None, dict[str, Any]]) -> PlateReport:
-    """A task is the input, the stem for its annotated pictures if wanted, and reader options."""
+def report_plates(
+    task: tuple[Path, Path | None], *, options: dict[str, Any], cores: int
+) -> PlateReport:
+    """A task is the input, and the stem for its annotated pictures if they are wanted."""
     started = time.perf_counter()
-    read = _read_video if task[0].suffix.lower() in VIDEO_SUFFIXES else _read_still
-    return replace(read(*task), seconds_taken=time.perf_counter() - started)
+    if task[0].suffix.lower() in VIDEO_SUFFIXES:
+        report = _read_video(*task, options, cores)
+    else:
+        report = _read_still(*task, options)
+    return replace(report, seconds_taken=time.perf_counter() - started)
 
 
 def _read_still(source: Path, stem: Path | None, options: dict[str, Any]) -> PlateReport:
@@ -31,13 +36,15 @@ def _read_still(source: Path, stem: Path | None, options: dict[str, Any]) -> Pla
     return PlateReport(tuple(plates), (picture.shape[1], picture.shape[0]))
 
 
-def _read_video(source: Path, stem: Path | None, options: dict[str, Any]) -> PlateReport:
+def _read_video(
+    source: Path, stem: Path | None, options: dict[str, Any], cores: int
+) -> PlateReport:
     from vision.recorder import tag_video
 
     settings = {
         f"plate_{name}": options[name] for name in ("formats", "models", "reader", "corners")
     }
-    video = tag_video(source, region=options["region"], **settings)
+    video = tag_video(source, jobs=cores, region=options["region"], **settings)
     vehicles = tuple(v for v in video.vehicles if v.plate.confidence >= options["min_confidence"])
     for number, vehicle in enumerate(vehicles, 1):
         if stem and vehicle.crop is not None:

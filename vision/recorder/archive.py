@@ -115,13 +115,14 @@ def tag_video(
     start: datetime | None = None,
     fps: float | None = None,
     every_frame: bool = False,
+    jobs: int | None = None,
     **settings: Any,
 ) -> TaggedVideo:
     """Find the events and vehicles in a recording, and keep their clips if there is a `store`.
 
     `camera` and `start` replace the name and time of day that the file suggests, and `fps` its
-    timing. Other keywords are fields of `Settings`, such as `region="eu"` or `plates=False`.
-    Raises `InputError` if the file cannot be read at all.
+    timing. `jobs` limits the cores. Other keywords are fields of `Settings`, such as `region="eu"`
+    or `plates=False`. Raises `InputError` if the file cannot be read at all.
 
     >>> for event in tag_video("drive.mp4", store="store").events:  # doctest: +SKIP
     ...     print(event.kind, event.start, [vehicle.plate.text for vehicle in event.plates])
@@ -134,6 +135,7 @@ def tag_video(
         start=start,
         fps=fps,
         every_frame=every_frame,
+        jobs=jobs,
     )
     ((_, outcome),) = tag_videos([Path(path)], batch)
     if isinstance(outcome, InputError):

@@ -1,12 +1,14 @@
 """`kvision plates`: read licence plates in stills and videos."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from vision.cli.output import choose_format, counted, print_csv, report_batch
+from vision.cli.output import choose_format, counted, report_batch
+from vision.cli.sheets import with_header_and_failures
 from vision.cli.startup import quick_start, wrong_usage
 from vision.records import DEFAULT_PLATE_CONFIDENCE
 
@@ -68,18 +70,20 @@ def command(
     if annotate:
         folder = output_folder(annotate)
         stems = {source: folder / stem for source, stem in distinct_stems(sources).items()}
-    if as_csv:
-        print_csv(CSV_HEADER)
-    tasks = [(source, stems.get(source), options) for source in sources]
-    results = run_batch(report_plates, tasks, jobs=jobs or usable_cores())
-    partial = []
+    tasks, jobs = [(source, stems.get(source)) for source in sources], jobs or usable_cores()
+    # Cores for which there is no input go to the videos' decoders.
+    work = partial(report_plates, options=options, cores=max(jobs // max(len(tasks), 1), 1))
+    results = run_batch(work, tasks, jobs=jobs)
+    incomplete = []
 
     def show(source: Path, report: PlateReport) -> None:
         PRINTERS[output](source, report)
         if report.problem:
-            partial.append(source)
+            incomplete.append(source)
             click.echo(f"kvision: {source}: {report.problem}", file=sys.stderr)
 
-    outcomes = ((source, outcome) for (source, _, _), outcome in results)
-    exit_code = report_batch(counted(outcomes, "Reading", len(tasks)), show, as_json=as_json)
-    raise click.exceptions.Exit(exit_code or int(bool(partial)))
+    outcomes = counted(((task[0], outcome) for task, outcome in results), "Reading", len(tasks))
+    if as_csv:
+        outcomes = with_header_and_failures(CSV_HEADER, outcomes)
+    exit_code = report_batch(outcomes, show, as_json=as_json)
+    raise click.exceptions.Exit(exit_code or int(bool(incomplete)))

@@ -3,23 +3,15 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from vision.cli.output import (
-    choose_format,
-    print_csv,
-    print_json,
-    print_text,
-    progress_bar,
-    report_batch,
-)
+from vision.cli.output import choose_format, print_json, print_text, progress_bar, report_batch
 from vision.cli.recording import configure, duration_text, recording_options
+from vision.cli.sheets import print_row, with_header_and_failures
 from vision.cli.startup import wrong_usage
-from vision.errors import InputError
 
 if TYPE_CHECKING:
     from vision.recorder import Settings, TaggedVideo
@@ -27,10 +19,20 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_CSV_COLUMNS = "source camera status kind start end time confidence plates clip problem"
+_CSV_COLUMNS = (
+    "source",
+    "camera",
+    "status",
+    "kind",
+    "start",
+    "end",
+    "time",
+    "confidence",
+    "plates",
+    "clip",
+    "problem",
+)
 _PLATES_IN_SUMMARY = 20
-
-Outcome: TypeAlias = "tuple[Path, TaggedVideo | InputError]"
 
 
 @click.command("tag")
@@ -99,15 +101,13 @@ def command(
     sources = find_files(paths, VIDEO_SUFFIXES, leave_out=clips)
     report = _Report(output, config.alerts.known)
     with progress_bar("Tagging", len(sources)) as advance:
-        outcomes = report.with_failures(tag_videos(sources, batch, advance))
+        outcomes = tag_videos(sources, batch, advance)
+        if as_csv:
+            outcomes = with_header_and_failures(_CSV_COLUMNS, outcomes)
         exit_code = report_batch(outcomes, report.show, as_json=as_json)
     if report.videos:
         click.echo(report.summary(stored=batch.store is not None), err=True)
     raise click.exceptions.Exit(exit_code or int(report.has_problems))
-
-
-def _print_row(row: dict[str, Any]) -> None:
-    print_csv(row.get(column) for column in _CSV_COLUMNS.split())
 
 
 class _Report:
@@ -123,15 +123,6 @@ class _Report:
         self._plates: Counter[str] = Counter()
         self._seen_s = self._kept_s = 0.0
         self._seen_bytes = self._kept_bytes = 0
-        if output == "csv":
-            print_csv(_CSV_COLUMNS.split())
-
-    def with_failures(self, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
-        """Give a failed file a CSV row, so that no reader takes it for one without events."""
-        for source, outcome in outcomes:
-            if self._output == "csv" and isinstance(outcome, InputError):
-                _print_row({"source": source, "status": "failed", "problem": outcome.cause})
-            yield source, outcome
 
     def show(self, source: Path, video: "TaggedVideo") -> None:
         self._count(video)
@@ -146,7 +137,7 @@ class _Report:
         elif self._output == "csv":
             for event in record["events"] or [{"plates": []}]:
                 plates = " ".join(plate["text"] for plate in event["plates"])
-                _print_row(record | {"start": None} | event | {"plates": plates})
+                print_row(_CSV_COLUMNS, record | {"start": None} | event | {"plates": plates})
         else:
             print_text(f"{source}{'' if video.events else ': no events'}")
             for event in video.events:
