@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import cast
 
@@ -20,6 +20,7 @@ SizeRule = Callable[[int, int], tuple[int, int]]
 # Stamps are rounded, so a picture due at 0.2 s may say 0.1999.
 _STAMP_SLACK_S = 0.002
 _MAX_HELD_PACKETS = 64
+_PART_GRID = 16  # FFmpeg's quick converter works in blocks of this width
 _PLANAR_FORMATS = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p")
 
 
@@ -52,25 +53,76 @@ class Scaler:
         pixels = frame.pixels
         if pixels.interlaced_frame and height > pixels.height // 2:
             pixels = _first_field(pixels)
-        while pixels.width >= 4 * width and _can_halve(pixels):
+        while pixels.width >= 4 * width and _has_plain_planes(pixels):
             pixels = _halved(pixels)
-        scaled = self._reformatter.reformat(
-            pixels, width, height, "rgb24", interpolation="AREA", threads=1
+        scaled = _to_rgb(self._reformatter, pixels, width, height)
+        return np.ascontiguousarray(np.rot90(scaled, turns))
+
+
+class LazyPicture:
+    """Stands for an upright RGB frame, and converts only the `[rows, columns]` that are taken."""
+
+    def __init__(self, pixels: av.VideoFrame) -> None:
+        self.shape = (pixels.height, pixels.width, 3)
+        self._pixels = pixels
+
+    @staticmethod
+    def suits(frame: Frame) -> bool:
+        """Whether the frame is stored as it is shown, in planes that can be cut."""
+        pixels, track = frame.pixels, frame.track
+        as_shown = not (track.rotation or pixels.interlaced_frame) and track.pixel_aspect == 1
+        return as_shown and _has_plain_planes(pixels)
+
+    def __getitem__(self, place: tuple[slice, slice]) -> Picture:
+        pixels = self._pixels
+        rows, columns = range(pixels.height)[place[0]], range(pixels.width)[place[1]]
+        if not (rows and columns):
+            return np.empty((len(rows), len(columns), 3), np.uint8)
+        (top, height), (left, width) = (
+            _on_grid(rows, pixels.height),
+            _on_grid(columns, pixels.width),
         )
-        return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), turns))
+        part = _blank_like(pixels, width, height)
+        for source, target in _planes(pixels, part):
+            y, x = top * len(source) // pixels.height, left * source.shape[1] // pixels.width
+            target[:] = source[y : y + len(target), x : x + target.shape[1]]
+        rgb = _to_rgb(VideoReformatter(), part, width, height)
+        return rgb[rows.start - top :, columns.start - left :][: len(rows), : len(columns)]
 
 
-def _can_halve(pixels: av.VideoFrame) -> bool:
+def _on_grid(span: range, limit: int) -> tuple[int, int]:
+    """The start and length of a span that is widened to the grid."""
+    start = span.start - span.start % _PART_GRID
+    return start, min(span.stop + -span.stop % _PART_GRID, limit) - start
+
+
+def _to_rgb(
+    reformatter: VideoReformatter, pixels: av.VideoFrame, width: int, height: int
+) -> np.ndarray:
+    scaled = reformatter.reformat(pixels, width, height, "rgb24", interpolation="AREA", threads=1)
+    return scaled.to_ndarray()
+
+
+def _has_plain_planes(pixels: av.VideoFrame) -> bool:
     return pixels.format.name in _PLANAR_FORMATS and not (pixels.width % 4 or pixels.height % 4)
 
 
 def _halved(pixels: av.VideoFrame) -> av.VideoFrame:
     """OpenCV halves a plane several times faster than FFmpeg averages it."""
-    half = av.VideoFrame(pixels.width // 2, pixels.height // 2, pixels.format.name)
-    half.colorspace, half.color_range = pixels.colorspace, pixels.color_range
-    for source, target in zip(map(_rows, pixels.planes), map(_rows, half.planes), strict=True):
+    half = _blank_like(pixels, pixels.width // 2, pixels.height // 2)
+    for source, target in _planes(pixels, half):
         cv2.resize(source, target.shape[::-1], target, interpolation=cv2.INTER_AREA)
     return half
+
+
+def _blank_like(pixels: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
+    blank = av.VideoFrame(width, height, pixels.format.name)
+    blank.colorspace, blank.color_range = pixels.colorspace, pixels.color_range
+    return blank
+
+
+def _planes(one: av.VideoFrame, other: av.VideoFrame) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    return zip(map(_rows, one.planes), map(_rows, other.planes), strict=True)
 
 
 def _rows(plane: VideoPlane) -> np.ndarray:

@@ -5,13 +5,13 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.resources import files
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from vision.batch import usable_cores
 from vision.events import Observation
-from vision.media.frames import Frame, Scaler
+from vision.media.frames import Frame, LazyPicture, Scaler
 from vision.plates.tracking import MIN_READ_CONFIDENCE, Parking, PlateTracker, Visit
 from vision.recorder.settings import Settings
 from vision.records import Box, Picture, Plate
@@ -62,7 +62,7 @@ class PlateScout:
         self._settings = settings
         self._watched = watched
         self._tracker = PlateTracker(parking)
-        self._full_size = Scaler()
+        self._scaler = Scaler()
         self._allowance = float(_SAVED_PIXELS)
         self._time = self._read_time = 0.0
         self._earlier: deque[Frame] = deque(maxlen=2)
@@ -88,6 +88,12 @@ class PlateScout:
 
     def finish(self) -> list[Visit]:
         return self._tracker.finish()
+
+    def _full_size(self, frame: Frame) -> Picture:
+        # The tracker and `_read` only ask for a picture's shape, and cut boxes from it.
+        if LazyPicture.suits(frame):
+            return cast(Picture, LazyPicture(frame.pixels))
+        return self._scaler(frame)
 
     def _earlier_pictures(self) -> Iterator[Picture]:
         frames = {frame.time: frame for frame in (self._last_quiet, self._earlier[0]) if frame}
@@ -116,7 +122,8 @@ class PlateScout:
             )
         for plate in read:
             x, y, plate_width, plate_height = plate.box
-            # Half a plate reads as a whole, shorter one.
+            # Half a plate reads as a whole, shorter one. The reader lets that pass in a close-up or
+            # on a Chinese plate, as a still has no second chance; here another frame will come.
             if min(x, width - x - plate_width) < 0.04 * plate_width:
                 continue
             box = (left + x, top + y, plate_width, plate_height)
