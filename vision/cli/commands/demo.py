@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from vision.cli.output import print_text
+from vision.cli.startup import quick_start
 
 
 @click.command("demo")
@@ -18,11 +19,12 @@ from vision.cli.output import print_text
 )
 def command(out: Path) -> None:
     """Read the plates in a sample picture, and tag a sample video."""
-    from vision.batch import output_folder
-    from vision.media.pictures import load_picture, save_picture
-    from vision.plates import read_plates
-    from vision.plates.annotate import annotate
-    from vision.recorder import tag_video
+    with quick_start():
+        from vision.batch import output_folder
+        from vision.media.pictures import load_picture, save_picture
+        from vision.plates import read_plates
+        from vision.plates.annotate import annotate
+        from vision.recorder import tag_video
 
     samples = Path(str(files("vision.media_samples")))
     marked, store = output_folder(out) / "street.plates.jpg", out / "store"
