@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,6 +19,15 @@ EventKind: TypeAlias = Literal["motion", "occluded", "moved", "defocused", "offl
 
 DEFAULT_PLATE_CONFIDENCE = 0.5
 """A read that is more likely wrong than right is worse than none."""
+
+
+class Croppable(Protocol):
+    """A picture, or a frame that converts only the parts that are cut from it."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows_and_columns: tuple[slice, slice], /) -> Picture: ...
 
 
 @dataclass(frozen=True, slots=True)

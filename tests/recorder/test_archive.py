@@ -191,6 +191,18 @@ def test_a_rerun_skips_finished_files_and_duplicates_nothing(tmp_path):
     assert len(list(store.rglob("*.mp4"))) == 2
 
 
+@pytest.mark.parametrize(
+    ("bring", "cameras"), [(shutil.move, ["archive"]), (shutil.copytree, ["archive", "inbox"])]
+)
+def test_a_move_that_renames_the_camera_duplicates_nothing(tmp_path, bring, cameras):
+    before, after = (tmp_path / name / "2027-01-04" for name in ("inbox", "archive"))
+    before.mkdir(parents=True)
+    tagged([write_video(before / "083000.mkv", walks((4, 6)), 8)], tmp_path / "store")
+    bring(before, after)
+    tagged([str(after / "083000.mkv")], tmp_path / "store")
+    assert sorted(event.camera for event in search(tmp_path / "store")) == cameras
+
+
 def test_a_file_that_has_grown_replaces_its_events(tmp_path):
     source = write_video(tmp_path / "gate_20270104_080000.ts", walks((4, 6), (14, 16)), 20)
     whole = source.read_bytes()

@@ -139,6 +139,22 @@ def test_damage_midway_is_reported_and_what_follows_is_found(tmp_path, name):
     assert play(video.events[-1].clip)
 
 
+@pytest.mark.parametrize("b_frames", ["0", "3"])
+def test_missing_seconds_are_reported_whatever_the_order_of_pictures(tmp_path, b_frames):
+    times = np.r_[0:40, 100:140] / 10
+    options = {"bf": b_frames, "b_strategy": "0"}
+    video = tag(write_video(tmp_path / "a.mkv", walks(), times=times, options=options))
+    assert (video.problem, video.covered) == ("pictures are missing", pytest.approx(8, abs=0.1))
+
+
+def test_the_library_takes_settings_as_the_configuration_does(tmp_path):
+    source = write_video(tmp_path / "a.mp4", walks((3, 5)), 6)
+    video = tag(source, ignore=[[[0, 0], [1, 0], [1, 1], [0, 1]]], start="2027-01-04 08:30")
+    assert (video.events, video.start) == ((), datetime(2027, 1, 4, 8, 30).astimezone())
+    with pytest.raises(KvisionError, match=r"max_clip_s: .* >= 5"):
+        tag(source, max_clip_s=0)
+
+
 def test_a_cut_off_file_says_how_much_it_covered(tmp_path):
     source = write_video(tmp_path / "a.mkv", walks((4, 6)), 20)
     source.write_bytes(source.read_bytes()[: source.stat().st_size * 6 // 10])

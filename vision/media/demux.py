@@ -1,5 +1,6 @@
 """Turn an open container, file or stream, into packets with true times."""
 
+import heapq
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -18,6 +19,7 @@ MAX_VIDEO_PIXELS = 8192 * 4320
 _MAX_ERRORS_IN_A_ROW = 50
 # Pictures missing for longer than this were lost; a slow frame rate says so in its durations.
 _HOLE_S = 1.0
+_MAX_REORDERED = 16  # pictures; the most that H.264 and H.265 allow
 # Sound further than this from its pictures runs on another clock.
 _MAX_SOUND_DRIFT_S = 5.0
 
@@ -64,6 +66,8 @@ class Demuxer:
         self._track: VideoTrack | None = None
         self._sequence_set = b""
         self._headers = b""
+        self._unordered: list[tuple[float, float]] = []
+        self._shown_until = 0.0
 
     def __iter__(self) -> Iterator[Packet]:
         sound = next((s for s in self._container.streams.audio if s.codec_context), None)
@@ -83,6 +87,8 @@ class Demuxer:
                 if abs(time - self.duration) > _MAX_SOUND_DRIFT_S:
                     time = self.duration
                 yield Packet(sound_track, bytes(raw), time, time, _seconds(raw, raw.duration) or 0)
+        if timeline:
+            self._count_holes(timeline.step_s, keep=0)
 
     def _read(self, streams: list[av.stream.Stream]) -> Iterator[av.Packet]:
         errors = 0
@@ -120,8 +126,8 @@ class Demuxer:
         self.jumped |= offset not in (None, timeline.offset)
         if not duration or not 0 < duration <= self._max_gap_s:
             duration = timeline.step_s
-        if (hole_s := decode_time - self.duration) > max(_HOLE_S, 3 * timeline.step_s):
-            self.lost_s += hole_s
+        heapq.heappush(self._unordered, (time, time + duration))
+        self._count_holes(timeline.step_s, keep=_MAX_REORDERED)
         self.duration = max(self.duration, time + duration)
         self.damaged |= raw.is_corrupt
         independent = False
@@ -134,6 +140,14 @@ class Demuxer:
             self.lost_s += duration
             return None
         return Packet(self._track, data, time, decode_time, duration, raw.is_keyframe, independent)
+
+    def _count_holes(self, step_s: float, *, keep: int) -> None:
+        """Go by the order of showing: Matroska's decoding stamps are guessed, and hide a hole."""
+        while len(self._unordered) > keep:
+            start, end = heapq.heappop(self._unordered)
+            if (hole_s := start - self._shown_until) > max(_HOLE_S, 3 * step_s):
+                self.lost_s += hole_s
+            self._shown_until = max(self._shown_until, end)
 
     def _follow_track(self, keyframe: Keyframe, data: bytes) -> None:
         """Cameras announce a new picture size only inside the stream, with a keyframe."""

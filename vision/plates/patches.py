@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vision.records import Box, Picture
+from vision.records import Box, Croppable, Picture
 
 _LOOK_WIDTH = 48
 _SEARCH_WIDTHS = 0.6
@@ -11,7 +11,7 @@ _FOUND = 0.7
 _UNCHANGED = 0.8
 
 
-def cut(picture: Picture, box: Box, margin: float = 0.0) -> Picture:
+def cut(picture: Croppable, box: Box, margin: float = 0.0) -> Picture:
     """The box and a margin, in widths of it, as far as they lie in the picture."""
     x, y, width, height = box
     pad = round(margin * width)
@@ -20,11 +20,11 @@ def cut(picture: Picture, box: Box, margin: float = 0.0) -> Picture:
     ]
 
 
-def look_of(picture: Picture, box: Box) -> np.ndarray | None:
+def look_of(picture: Croppable, box: Box) -> np.ndarray | None:
     return _shrunk(cut(picture, box), _LOOK_WIDTH / max(box[2], 1))
 
 
-def find_again(look: np.ndarray, picture: Picture, expected: Box) -> Box | None:
+def find_again(look: np.ndarray, picture: Croppable, expected: Box) -> Box | None:
     """Search around where a plate is expected for its look."""
     x, y, width, height = expected
     scale, pad = _LOOK_WIDTH / width, round(_SEARCH_WIDTHS * width)
@@ -42,7 +42,7 @@ def find_again(look: np.ndarray, picture: Picture, expected: Box) -> Box | None:
     )
 
 
-def stood_there(picture: Picture, earlier: Picture, box: Box) -> bool:
+def stood_there(picture: Croppable, earlier: Croppable, box: Box) -> bool:
     """Whether the earlier picture shows the same in the box, give or take a little shake."""
     if picture.shape != earlier.shape:
         return False

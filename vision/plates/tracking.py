@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vision.plates.patches import cut, find_again, look_of, stood_there
-from vision.records import Box, Picture, Plate, Vehicle
+from vision.records import Box, Croppable, Picture, Plate, Vehicle
 
 MIN_READ_CONFIDENCE = 0.2
 """A vote can use reads that are too doubtful to report from a still."""
@@ -95,7 +95,7 @@ class _Track:
         self.is_new: bool | None = None  # settled when the track is first reported
         self.votes: dict[str, _Vote] = {}
 
-    def move(self, time_s: float, box: Box, picture: Picture) -> None:
+    def move(self, time_s: float, box: Box, picture: Croppable) -> None:
         if 0 < (elapsed := time_s - self.end) <= _FOLLOW_S:
             (x, y), (last_x, last_y) = _centre(box), _centre(self.box)
             self.velocity = ((x - last_x) / elapsed, (y - last_y) / elapsed)
@@ -106,7 +106,7 @@ class _Track:
         self.end, self.box, self.look = time_s, box, look_of(picture, box)
         self.moved |= _direction(self.first_box, box) is not None
 
-    def add(self, time_s: float, plate: Plate, picture: Picture) -> None:
+    def add(self, time_s: float, plate: Plate, picture: Croppable) -> None:
         self.move(time_s, plate.box, picture)
         self.reads, self.read_at = self.reads + 1, time_s
         self.votes.setdefault(plate.text, _Vote(plate)).add(plate, picture)
@@ -177,7 +177,7 @@ class _Vote:
         self.weight = 0.0
         self.confidences: list[float] = []
 
-    def add(self, plate: Plate, picture: Picture) -> None:
+    def add(self, plate: Plate, picture: Croppable) -> None:
         self.weight += plate.confidence / (1.1 - plate.confidence)  # odds, capped at ten
         self.confidences = heapq.nlargest(len(_READ_WEIGHTS), [*self.confidences, plate.confidence])
         if self.crop is None or _quality(plate) > _quality(self.best):
@@ -196,7 +196,7 @@ class PlateTracker:
         self._keys = itertools.count()
         self._size = (0, 0)
 
-    def follow(self, time_s: float, picture: Picture) -> list[Box]:
+    def follow(self, time_s: float, picture: Croppable) -> list[Box]:
         """Find sure plates again by their look, at a hundredth of the cost of reading them.
 
         Returns their places, and where those that are driving out would be. Call before `update`.
@@ -230,8 +230,8 @@ class PlateTracker:
         self,
         time_s: float,
         plates: Sequence[Plate],
-        picture: Picture,
-        earlier: Callable[[], Iterable[Picture]] = tuple,
+        picture: Croppable,
+        earlier: Callable[[], Iterable[Croppable]] = tuple,
     ) -> list[Visit]:
         """Take the plates read in `picture`, and return the sure visits that they change.
 

@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
@@ -27,6 +27,7 @@ from vision.records import Event, Vehicle
 from vision.store.files import local_time
 from vision.store.recordings import find_finished
 from vision.store.search import iso_time
+from vision.store.times import parse_time
 from vision.store.writing import Store, Tally
 
 logger = logging.getLogger(__name__)
@@ -112,7 +113,7 @@ def tag_video(
     *,
     store: str | PathLike[str] | None = None,
     camera: str | None = None,
-    start: datetime | None = None,
+    start: datetime | str | None = None,
     fps: float | None = None,
     every_frame: bool = False,
     jobs: int | None = None,
@@ -132,21 +133,24 @@ def tag_video(
         settings=lambda camera: chosen,
         store=store,
         camera=camera,
-        start=start,
+        start=parse_time(start) if isinstance(start, str) else start,
         fps=fps,
         every_frame=every_frame,
         jobs=jobs,
     )
-    ((_, outcome),) = tag_videos([Path(path)], batch)
+    ((_, outcome),) = tag_videos([path], batch)
     if isinstance(outcome, InputError):
         raise outcome
     return outcome
 
 
 def tag_videos(
-    sources: Sequence[Path], batch: Batch, advance: Callable[[float], None] = lambda files: None
+    paths: Iterable[str | PathLike[str]],
+    batch: Batch | None = None,
+    advance: Callable[[float], None] = lambda files: None,
 ) -> Iterator[tuple[Path, TaggedVideo | InputError]]:
     """Yield each file with its result, in the order given. `advance` hears of progress in files."""
+    sources, batch = list(map(Path, paths)), batch or Batch()
     with ExitStack() as stack:
         jobs, executor = batch.jobs or usable_cores(), None
         if batch.scheduler:

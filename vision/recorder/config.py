@@ -13,13 +13,10 @@ from vision.batch import check_readable
 from vision.errors import InputError, KvisionError
 from vision.recorder.analyser import check_settings
 from vision.recorder.notices import Watchlist
-from vision.recorder.settings import Settings
+from vision.recorder.settings import ClipSeconds, Polygon, RollSeconds, Settings
 from vision.store.limits import parse_age, parse_size
 from vision.store.matching import KnownPlates, QueryError
 
-_Share = Annotated[float, Meta(ge=0, le=1)]
-_Polygon = Annotated[tuple[tuple[_Share, _Share], ...], Meta(min_length=3)]
-_Roll = Annotated[float, Meta(ge=0, le=60)]
 _Topic = Annotated[str, Meta(pattern=r"^[^#+\0]+$")]
 _Table = TypeVar("_Table", bound=Struct)
 
@@ -39,11 +36,11 @@ class _Analysis(Struct, forbid_unknown_fields=True, kw_only=True):
     plate_formats: str | None = None
     plate_models: str | None = None
     prototypes: str | None = None
-    watch: tuple[_Polygon, ...] | None = None
-    ignore: tuple[_Polygon, ...] | None = None
-    pre_roll_s: _Roll | None = None
-    post_roll_s: _Roll | None = None
-    max_clip_s: Annotated[float, Meta(ge=5, le=3600)] | None = None
+    watch: tuple[Polygon, ...] | None = None
+    ignore: tuple[Polygon, ...] | None = None
+    pre_roll_s: RollSeconds | None = None
+    post_roll_s: RollSeconds | None = None
+    max_clip_s: ClipSeconds | None = None
 
 
 class CameraConfig(_Analysis, kw_only=True):

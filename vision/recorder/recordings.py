@@ -24,7 +24,7 @@ class Recording:
     """Absolute, for workers that run in other folders."""
     camera: str
     identity: str
-    """The same after the file has grown, or its folder has been moved."""
+    """A part that stays when the file grows or moves, "/", and one for the camera in its path."""
     content: str
     size: int
     version: str = ""
@@ -47,7 +47,7 @@ def identify(source: Path, camera: str | None) -> Recording:
     except OSError as error:
         raise InputError(source, cause_of(error)) from None
     named = camera_in_name(path)
-    identity = digest(named, path.name, head)
+    identity = f"{digest(path.name, head)}/{digest(named)}"
     # A name that is not valid Unicode, from a path or an option, cannot go into the index.
     camera = (camera or named).encode(errors="replace").decode()
     return Recording(path, camera, identity, digest(size, tail), size)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.resources import files
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from vision.events import Observation
 from vision.media.frames import Frame, LazyPicture, Scaler
 from vision.plates.tracking import MIN_READ_CONFIDENCE, Parking, PlateTracker, Visit
 from vision.recorder.settings import Settings
-from vision.records import Box, Picture, Plate
+from vision.records import Box, Croppable, Plate
 
 if TYPE_CHECKING:
     from vision.plates import PlateReader
@@ -89,13 +89,10 @@ class PlateScout:
     def finish(self) -> list[Visit]:
         return self._tracker.finish()
 
-    def _full_size(self, frame: Frame) -> Picture:
-        # The tracker and `_read` only ask for a picture's shape, and cut boxes from it.
-        if LazyPicture.suits(frame):
-            return cast(Picture, LazyPicture(frame.pixels))
-        return self._scaler(frame)
+    def _full_size(self, frame: Frame) -> Croppable:
+        return LazyPicture(frame.pixels) if LazyPicture.suits(frame) else self._scaler(frame)
 
-    def _earlier_pictures(self) -> Iterator[Picture]:
+    def _earlier_pictures(self) -> Iterator[Croppable]:
         frames = {frame.time: frame for frame in (self._last_quiet, self._earlier[0]) if frame}
         return map(self._full_size, frames.values())
 
@@ -113,7 +110,7 @@ class PlateScout:
         areas += [_grown(b, b[2], frame.size) for b in self._tracker.expected_boxes(frame.time)]
         return _merged([area for area in areas if min(area[2:]) >= _MIN_PLATE_WIDTH])
 
-    def _read(self, picture: Picture, area: Box) -> list[Plate]:
+    def _read(self, picture: Croppable, area: Box) -> list[Plate]:
         left, top, width, height = area
         plates = []
         with _READING:
@@ -132,7 +129,7 @@ class PlateScout:
                 plates.append(replace(plate, box=box, corners=corners))
         return plates
 
-    def _is_watched(self, box: Box, picture: Picture) -> bool:
+    def _is_watched(self, box: Box, picture: Croppable) -> bool:
         if self._watched is None:
             return True
         centre = np.array([box[1] + box[3] / 2, box[0] + box[2] / 2]) / picture.shape[:2]

@@ -1,6 +1,7 @@
 """Remember which files have been tagged, so that a rerun skips them and duplicates nothing."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,11 +72,18 @@ def _vehicles(index: Index, event_id: int, origin: float) -> tuple[Vehicle, ...]
 def begin_recording(
     index: Index, identity: str, source: Path, camera: str, start_time: float
 ) -> int:
-    """Return an id for the file's events, after removing those of any earlier attempt."""
+    """Return an id for the file's events, after removing those of any earlier attempt.
+
+    A file that has left one camera's folder for another was moved; if it is in both, it is a copy.
+    """
     with index.transaction() as database:
-        for earlier_id, earlier_camera, *counts in database.execute(
-            f"SELECT id, camera, {_TALLY_COLUMNS} FROM recordings WHERE identity = ?", (identity,)
+        for earlier_id, earlier_camera, is_same, earlier_source, *counts in database.execute(
+            f"""SELECT id, camera, identity = ?1, source, {_TALLY_COLUMNS} FROM recordings
+            WHERE identity GLOB ?2 AND (identity = ?1 OR start_time = ?3)""",
+            (identity, f"{identity.partition('/')[0]}*", start_time),
         ).fetchall():
+            if not is_same and os.path.lexists(earlier_source):
+                continue
             add_tally(database, earlier_camera, Tally(*(-count for count in counts)))
             database.execute("DELETE FROM events WHERE recording_id = ?", (earlier_id,))
             database.execute("DELETE FROM recordings WHERE id = ?", (earlier_id,))

@@ -66,11 +66,11 @@ class DiskSpace:
         low_below = reserve * _WARNING_RESERVES * (1 if self._state == "ample" else 1.2)
         state = "full" if disk.free < full_below else "low" if disk.free < low_below else "ample"
         if state != self._state:
+            self._state = state
             messages = {
                 "full": "the disk is full; events are still indexed and announced, without clips",
                 "low": f"space is running out: clips stop when {reserve / 1e6:.0f} MB are left",
                 "ample": "the disk has room again",
             }
             logger.warning("%s: %s (%.0f MB free)", folder, messages[state], disk.free / 1e6)
-            self._state = state
         return state != "full"
