@@ -237,7 +237,7 @@ class PlateTracker:
 
         `earlier` gives pictures from before the motion began; it is seldom called.
         """
-        self._size = picture.shape[1::-1]
+        self._size = picture.shape[1], picture.shape[0]
         visits = self.expire(time_s)
         for track, plate in self._assign(time_s, plates):
             track.add(time_s, plate, picture)
