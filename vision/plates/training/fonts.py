@@ -11,8 +11,7 @@ import numpy as np
 from vision.plates.training.atlas import CHINESE_GLYPHS, LATIN_GLYPHS
 from vision.plates.training.strokes import stroke_font
 
-_STROKE_FONTS_PER_DIE = 100
-_FREE_STROKE_FONTS = 300
+_STROKE_FONTS_PER_DIE = 250
 
 
 @dataclass
@@ -46,7 +45,7 @@ def plate_font(rng: random.Random, *dies: str) -> Font:
     if dies and rng.random() < 0.5:
         return die_font(rng.choice(dies), rng.randrange(_STROKE_FONTS_PER_DIE))
     if rng.random() < 0.5:
-        return die_font(None, rng.randrange(_FREE_STROKE_FONTS))
+        return die_font(None, rng.randrange(_STROKE_FONTS_PER_DIE))
     return atlas_font(rng, "die")
 
 

@@ -38,7 +38,7 @@ def random_plate(rng: random.Random, style: str) -> Face:
         text = texts.registration(rng, "br")
         dies = ["british", "british", "british", "din"] if "-" in text else ["german"]
         return brazilian(rng, text, plate_font(rng, *dies))
-    return american(rng, texts.registration(rng, "us"), plate_font(rng))
+    return american(rng, texts.registration(rng, "us"), plate_font(rng, "american"))
 
 
 def european(rng: random.Random, text: str, font: Font, plain: bool = False) -> Face:
@@ -138,15 +138,15 @@ def american(rng: random.Random, text: str, font: Font, plain: bool = False) -> 
     canvas = Canvas(rng, 305, 152, grounds[color])
     if light and not plain:
         _scenery(canvas)
-    tall = rng.uniform(60, 78)
+    tall = rng.uniform(60, 80)
     top = (152 - tall) / 2 + rng.uniform(-3, 11)
-    left, right = rng.uniform(4, 20), 305 - rng.uniform(4, 20)
+    left, right = rng.uniform(3, 16), 305 - rng.uniform(3, 16)
     if rng.random() < 0.22 and not plain:
         room = _side_mark(canvas, left, top, tall, ink)
         left += room
     if rng.random() < 0.06 and not plain:
         right -= _side_mark(canvas, right - 24, top, tall, ink, widest=22) + 4
-    cell, spacing, gap = rng.uniform(0.38, 0.54), rng.uniform(0.04, 0.14), rng.uniform(0.2, 0.75)
+    cell, spacing, gap = rng.uniform(0.4, 0.6), rng.uniform(0.04, 0.13), rng.uniform(0.2, 0.75)
     lettering = _Lettering(font, ink, cell, spacing, gap, rng.random() < 0.15, _american_mark)
     _set_row(canvas, text, lettering, left, right, top, tall)
     heading = rng.uniform(0.6, 1.05) * (top - 6)
@@ -165,6 +165,9 @@ def american(rng: random.Random, text: str, font: Font, plain: bool = False) -> 
     canvas.bolts([(x, y) for x in (63, 242) for y in (16, 136)[: rng.randint(1, 2)]], 5)
     if rng.random() < 0.55:
         _dealer_frame(canvas, top, top + tall)
+    if not plain and rng.random() < 0.04:  # a tow ball
+        radius = rng.uniform(16, 26)
+        canvas.bolts([(rng.gauss(152, 40), top + tall * rng.uniform(0.85, 1) + radius)], radius)
     return canvas.finish("us", color, rng.choice((0, rng.uniform(0.1, 0.8), rng.uniform(0.1, 0.5))))
 
 
@@ -293,7 +296,7 @@ def _dealer_frame(canvas: Canvas, row_top: float, row_bottom: float) -> None:
     canvas.holder(
         shade, rng.uniform(2, 8), rng.uniform(2, 9), rng.uniform(3, 14), rng.uniform(1, 9)
     )
-    upper, lower = rng.uniform(12, min(26, row_top - 4)), rng.uniform(row_bottom + 3, 140)
+    upper, lower = rng.uniform(12, min(32, row_top - 2)), rng.uniform(row_bottom - 4, 140)
     for top, bottom in ((-2, upper), (lower, 156)):
         if rng.random() < 0.7:
             inset = rng.choice((0, rng.uniform(20, 70)))

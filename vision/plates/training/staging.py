@@ -20,6 +20,7 @@ from vision.plates.training.canvas import (
 )
 from vision.records import Picture
 
+_LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 _NOISE = np.random.default_rng(0).normal(0, 16, (1024, 1024, 3)).clip(-127, 127).astype(np.int8)
 
 
@@ -69,11 +70,11 @@ def transform(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
     return mapped[..., :2] / mapped[..., 2:]
 
 
-def paste(face: Face, scene: Picture, homography: np.ndarray) -> Face:
-    """Put a face into a copy of `scene`."""
+def paste(face: Face, scene: Picture, homography: np.ndarray, detail: float = 1.25) -> Face:
+    """Put a face into a copy of `scene`, from `detail` pixels for each of the scene's."""
     assert face.alpha is not None
     layout = transform(face.layout, homography)
-    shrink = min(1.0, 1.25 * width_of(frame_of(layout[0])) / width_of(frame_of(face.layout[0])))
+    shrink = min(1.0, detail * width_of(frame_of(layout[0])) / width_of(frame_of(face.layout[0])))
     # Shrinking by area first keeps the warp from aliasing.
     cutout = cv2.merge([face.picture, face.alpha])
     cutout = cv2.resize(cutout, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
@@ -100,7 +101,9 @@ def stage(
     origin = outline.min(0) - reach + (rng.random(), rng.random())
     columns, rows = np.ceil(outline.max(0) + reach - origin).astype(int).tolist()
     homography = np.array([[1, 0, -origin[0]], [0, 1, -origin[1]], [0, 0, 1]]) @ homography
-    return paste(face, scenery(rng, backdrops, (rows, columns), width, pose.roll), homography)
+    scene = scenery(rng, backdrops, (rows, columns), width, pose.roll)
+    # Cheap cameras skip pixels instead of averaging them, which makes strokes uneven.
+    return paste(face, scene, homography, rng.choice((1.25, 1.25, rng.uniform(1.25, 2.6))))
 
 
 def scenery(
@@ -161,7 +164,9 @@ def photograph(rng: random.Random, face: Face, harshness: float = 1) -> Face:
     picture, label = face.picture, face.label
     width = width_of(frame_of(face.layout[MAIN_ROW]))
     if (sigma := harshness * rng.random() * (0.15 + width / 115)) > 0.35:
-        picture = cv2.GaussianBlur(picture, (0, 0), sigma)
+        picture = _defocus(picture, sigma, gamma=rng.uniform(1, 2.2))
+    if rng.random() < 0.5:
+        picture = cv2.LUT(picture, _tone_curve(rng))
     if rng.random() < 0.15 * harshness:
         picture = cv2.filter2D(picture, -1, _streak(rng, width * rng.uniform(0.01, 0.035)))
     if rng.random() < 0.35:
@@ -182,11 +187,30 @@ def photograph(rng: random.Random, face: Face, harshness: float = 1) -> Face:
     elif rng.random() < 0.6 * harshness:
         picture = _add_noise(rng, picture, rng.uniform(1, 11) * min(gain, 1), infrared)
     if rng.random() < 0.8 * harshness:
-        quality = [cv2.IMWRITE_JPEG_QUALITY, rng.randint(45 if width < 80 else 25, 92)]
-        picture = np.asarray(cv2.imdecode(cv2.imencode(".jpg", picture, quality)[1], 1))
+        quality = rng.randint(42 if width < 80 else 22, 92)
+        picture = _compress(picture, quality)
+        if rng.random() < 0.15:  # saved again, on another grid of blocks
+            picture = cv2.flip(_compress(cv2.flip(picture, -1), rng.randint(quality, 95)), -1)
     if infrared and label:
         label = replace(label, color="grey")
     return replace(face, picture=picture, label=label)
+
+
+def _defocus(picture: Picture, sigma: float, gamma: float) -> Picture:
+    """A lens blurs light, not pixel values, so pale strokes swell and dark ones grow thin."""
+    light = cv2.GaussianBlur(cv2.LUT(picture, _LEVELS**gamma), (0, 0), sigma)
+    return cv2.convertScaleAbs(cv2.pow(light, 1 / gamma), alpha=255)
+
+
+def _tone_curve(rng: random.Random) -> np.ndarray:
+    levels = _LEVELS ** math.exp(rng.gauss(0, 0.18))
+    steepened = levels * levels * (3 - 2 * levels)
+    return np.rint(255 * (levels + rng.uniform(-0.3, 1) * (steepened - levels))).astype(np.uint8)
+
+
+def _compress(picture: Picture, quality: int) -> Picture:
+    jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
 
 
 def _streak(rng: random.Random, length: float) -> np.ndarray:
