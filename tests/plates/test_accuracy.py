@@ -9,11 +9,11 @@ from vision import PlateReader
 FLOORS = {
     "cn_ccpd_blue": (78, 1),
     "cn_ccpd_green": (78, 1),
-    "cn_easypr": (122, 4),
+    "cn_easypr": (124, 3),
     "cn_special": (18, 1),
     "eu_openalpr": (59, 1),
-    "us_openalpr": (75, 7),
-    "br_openalpr": (51, 2),
+    "us_openalpr": (80, 6),
+    "br_openalpr": (52, 1),
 }
 
 

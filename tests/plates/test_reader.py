@@ -161,6 +161,13 @@ def test_plates_that_the_edge_cuts_are_not_read_short():
     assert sum(map(bool, reads)) <= 2
 
 
+@pytest.mark.parametrize(
+    ("text", "places"), [("琼G5K7S0", range(30, 48, 2)), ("津AD62901", range(588, 598, 2))]
+)
+def test_a_chinese_plate_that_the_edge_cuts_passes_for_no_other_kind(text, places):
+    assert not any(texts(as_photo(mount(plain_face(text, "cn"), at=(x, 240)))) for x in places)
+
+
 def test_a_clock_a_camera_name_a_fence_and_a_badge_are_no_plates():
     scene = street(1280, 720).copy()
     for text, at in (("2027-01-04 08:30:15", (30, 50)), ("CAM01", (1050, 680))):

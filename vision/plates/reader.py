@@ -10,7 +10,6 @@ import numpy as np
 
 from vision.errors import KvisionError
 from vision.media.pictures import PictureSource, load_picture
-from vision.plates.alphabet import STYLES
 from vision.plates.confidence import Calibration, per_character
 from vision.plates.decode import character_shares
 from vision.plates.formats import select_regions
@@ -40,8 +39,9 @@ _FURTHER_PLATE_HEAT = 0.55
 # How many of its own widths a row needs within the picture. The verifier takes the picture's edge
 # for the plate's, so some ground must show beyond. A Chinese plate's length gives a cut away, and
 # a picture of little but the plate was cropped on purpose.
-_ROOM, _ROOM_CHINESE, _ROOM_IN_CLOSE_UP = 1.09, 0.96, 0.88
+_ROOM, _ROOM_CHINESE, _ROOM_IN_CLOSE_UP = 1.12, 0.96, 0.88
 _CLOSE_UP_WIDTHS = 2
+_NEW_ENERGY_LENGTH = 8
 
 
 class PlateReader:
@@ -99,7 +99,8 @@ class PlateReader:
         found: list[tuple[float, Recognition]] = []
         settled: list[Sighting] = []
         for sighting in self.sightings(pyramid, settled):
-            if (recognition := self.recognize(pyramid, sighting)) is None:
+            recognition = self.recognize(pyramid, sighting)
+            if recognition is None or not _in_view(sighting, pyramid, _room_for(recognition)):
                 continue
             confidence = self._calibration.confidence(recognition.evidence)
             rivals = [c for c, other in found if _overlap(other.sighting, sighting)]
@@ -120,7 +121,7 @@ class PlateReader:
         for frames in self._proposals(pyramid, settled):
             for sighting in self._verifier.verify(pyramid, frames):
                 if (
-                    _in_view(sighting, pyramid)
+                    _in_view(sighting, pyramid, _ROOM_CHINESE)
                     and not any(_overlap(other, sighting) for other in settled)
                     and not any(same_place(other, sighting) for other in seen)
                 ):
@@ -162,12 +163,17 @@ def _whole_picture(pyramid: Pyramid) -> Iterator[np.ndarray]:
         yield np.array([[width, 0], [0, row_height], [(width - 1) / 2, (height - 1) / 2]])
 
 
-def _in_view(sighting: Sighting, pyramid: Pyramid) -> bool:
+def _room_for(recognition: Recognition) -> float:
+    best = recognition.readings[0]
+    may_lack_one = recognition.sighting.color == "green" and len(best.text) < _NEW_ENERGY_LENGTH
+    is_whole = best.matches_format and not best.text.isascii() and not may_lack_one
+    return _ROOM_CHINESE if is_whole else _ROOM
+
+
+def _in_view(sighting: Sighting, pyramid: Pyramid, room: float) -> bool:
     """A plate that the picture's edge cuts would read as a shorter, wrong one."""
     if pyramid.width < _CLOSE_UP_WIDTHS * width_of(sighting.rows[-1]):
         room = _ROOM_IN_CLOSE_UP
-    else:
-        room = _ROOM_CHINESE if STYLES[sighting.styles.argmax()] == "cn" else _ROOM
     rows = (nudge(row, width=room, height=0.5) for row in sighting.rows)
     needed = np.vstack([from_frame(UNIT_QUAD, row) for row in rows])
     return bool((needed > -1).all() and (needed < (pyramid.width, pyramid.height)).all())
