@@ -10,6 +10,7 @@ import numpy as np
 
 from vision.errors import KvisionError
 from vision.media.pictures import PictureSource, load_picture
+from vision.plates.alphabet import STYLES
 from vision.plates.confidence import Calibration, per_character
 from vision.plates.decode import character_shares
 from vision.plates.formats import select_regions
@@ -40,6 +41,7 @@ _FURTHER_PLATE_HEAT = 0.55
 # for the plate's, so some ground must show beyond. A Chinese plate's length gives a cut away, and
 # a picture of little but the plate was cropped on purpose.
 _ROOM, _ROOM_CHINESE, _ROOM_IN_CLOSE_UP = 1.12, 0.96, 0.88
+_ROOM_FOR_PROVINCE = 1.5  # a plate that looks Chinese and has none may have lost it to the edge
 _CLOSE_UP_WIDTHS = 2
 _NEW_ENERGY_LENGTH = 8
 
@@ -164,10 +166,11 @@ def _whole_picture(pyramid: Pyramid) -> Iterator[np.ndarray]:
 
 
 def _room_for(recognition: Recognition) -> float:
-    best = recognition.readings[0]
-    may_lack_one = recognition.sighting.color == "green" and len(best.text) < _NEW_ENERGY_LENGTH
-    is_whole = best.matches_format and not best.text.isascii() and not may_lack_one
-    return _ROOM_CHINESE if is_whole else _ROOM
+    best, sighting = recognition.readings[0], recognition.sighting
+    if best.text.isascii():
+        return _ROOM_FOR_PROVINCE if STYLES[sighting.styles.argmax()] == "cn" else _ROOM
+    may_lack_one = sighting.color == "green" and len(best.text) < _NEW_ENERGY_LENGTH
+    return _ROOM_CHINESE if best.matches_format and not may_lack_one else _ROOM
 
 
 def _in_view(sighting: Sighting, pyramid: Pyramid, room: float) -> bool:
